@@ -1,0 +1,222 @@
+//! The answer for one recording. Its serialised form is the JSON output, so fields may be added
+//! but never renamed or removed. No number in it is infinite or NaN.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use crate::ceilings::{RoofSource, Roofs};
+use crate::recording::DataOrigin;
+use crate::soc::Device;
+
+pub const SCHEMA: u32 = 1;
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Report {
+    pub schema: u32,
+    pub name: String,
+    pub path: String,
+    pub command: Option<String>,
+    pub device: Device,
+    pub provenance: Provenance,
+    pub roofs: Roofs,
+    /// Of all selected dispatches.
+    pub duration_ns: Option<f64>,
+    /// By total time, longest first.
+    pub kernels: Vec<Kernel>,
+    /// Pooled over the selected dispatches, in the order of their ids.
+    pub metrics: Vec<MetricValue>,
+    /// Filled for `--list-stats` and `--sort dispatches`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub dispatches: Vec<DispatchRow>,
+    /// What to collect next.
+    pub hints: Vec<String>,
+    /// What went wrong while profiling.
+    pub faults: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Provenance {
+    pub data: DataOrigin,
+    pub sampled: bool,
+    pub roofs: BTreeMap<String, RoofSource>,
+    pub repaired: Vec<String>,
+    /// Present when some launches have no counters.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub coverage: Option<Coverage>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+pub struct Coverage {
+    pub launches: usize,
+    pub counted_launches: usize,
+    /// Distinct combinations of kernel, grid and workgroup size.
+    pub shapes: usize,
+    pub counted_shapes: usize,
+}
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Kernel {
+    /// What `-k` takes: the kernel's place by total time in the unfiltered recording.
+    pub id: usize,
+    pub name: String,
+    /// Readable, and unique within the report.
+    pub short_name: String,
+    pub dispatches: usize,
+    pub counted_dispatches: usize,
+    pub duration_ns: Option<f64>,
+    pub pct_of_time: Option<f64>,
+    pub launch_ns: Option<Spread>,
+    pub roofline: Roofline,
+    /// By the time they could save, largest first.
+    pub findings: Vec<Finding>,
+    /// Present when the kernel ran on several ranks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ranks: Option<RankSpread>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub metrics: Vec<MetricValue>,
+    /// Totals of the raw counters, on a chip that has no metrics defined.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub counters: IndexMap<String, f64>,
+    /// The launch times of each (grid, workgroup) size, to judge a change against.
+    #[serde(skip)]
+    pub shapes: BTreeMap<(u64, u32), Spread>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+pub struct Spread {
+    pub count: usize,
+    pub mean: f64,
+    pub median: f64,
+    pub min: f64,
+    pub max: f64,
+    /// The sample standard deviation; missing for a single value.
+    pub stddev: Option<f64>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct RankSpread {
+    /// Of the kernel's total time on each rank.
+    pub duration_ns: Spread,
+    pub slowest_rank: u32,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Roofline {
+    /// Totals by type: `valu_f32`, `matrix_bf16`, …
+    pub ops: IndexMap<String, Option<f64>>,
+    /// Totals by level: `hbm`, `l2`, `l1`, `lds`.
+    pub bytes: IndexMap<String, Option<f64>>,
+    /// The roof that needs the longest time for the work.
+    pub bound: Option<String>,
+    pub pct_of_roof: Option<f64>,
+    /// Too far below every roof to call `bound` the limit.
+    pub far_below_roofs: bool,
+    /// Why `bound` is missing.
+    pub missing: Option<String>,
+    /// Achieved GOP/s or GB/s, for each key of `ops` and `bytes` that has work.
+    pub rates: IndexMap<String, f64>,
+    /// Where the kernel stands in the chart.
+    pub point: Option<RooflinePoint>,
+    /// Why `point` is missing.
+    pub not_plotted: Option<String>,
+}
+
+/// The operations of one type, the one that keeps the kernel busy longest.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct RooflinePoint {
+    /// A key of `ops`.
+    pub op: String,
+    /// In GOP/s.
+    pub rate: f64,
+    /// Operations per byte, for each level that moved any.
+    pub intensity: IndexMap<String, f64>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Finding {
+    pub rule: String,
+    /// The evidence, with its numbers.
+    pub message: String,
+    /// What to try.
+    pub advice: String,
+    pub max_speedup: Option<f64>,
+    /// The most that the whole run could save, as a share of all kernel time.
+    pub max_saving_pct: Option<f64>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct MetricValue {
+    #[serde(flatten)]
+    pub info: Arc<MetricInfo>,
+    pub avg: Option<f64>,
+    pub min: Option<f64>,
+    pub max: Option<f64>,
+    pub peak: Option<f64>,
+    pub pct_of_peak: Option<f64>,
+    /// Why `avg` is missing.
+    pub missing: Option<Arc<str>>,
+    /// Its counters came from different runs of the command.
+    pub spans_passes: bool,
+    /// What else to know of the value, such as a term that was left out of a sum.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<Arc<str>>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct MetricInfo {
+    pub id: String,
+    /// `l2_hit_rate`; for one channel, `l2_channel_hit_rate[3]`.
+    pub key: String,
+    pub name: String,
+    /// With the normalisation, if any: "requests per kernel". Percentages are "%", times "ns".
+    pub unit: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub channel: Option<u32>,
+    #[serde(skip)]
+    pub about: Arc<str>,
+    #[serde(skip)]
+    pub table: Arc<TableInfo>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct TableInfo {
+    pub block_id: u32,
+    pub block_name: String,
+    /// `17.2`.
+    pub id: String,
+    pub name: String,
+}
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct DispatchRow {
+    /// What `-d` takes.
+    pub id: u64,
+    /// The `id` of its kernel.
+    pub kernel: usize,
+    pub gpu: u32,
+    pub rank: Option<u32>,
+    pub grid_size: u64,
+    pub workgroup_size: u32,
+    pub duration_ns: Option<f64>,
+    /// Filled for `--sort dispatches`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub roofline: Option<Box<Roofline>>,
+}
+
+impl Report {
+    /// The findings of all kernels, the largest possible saving first.
+    pub fn ranked_findings(&self) -> Vec<(&Kernel, &Finding)> {
+        let mut findings: Vec<_> = self
+            .kernels
+            .iter()
+            .flat_map(|kernel| kernel.findings.iter().map(move |finding| (kernel, finding)))
+            .collect();
+        let saving = |finding: &Finding| finding.max_saving_pct.unwrap_or(0.0);
+        findings.sort_by(|a, b| saving(b.1).total_cmp(&saving(a.1)));
+        findings
+    }
+}

@@ -1,0 +1,106 @@
+//! The YAML files that define chips, metrics, rules and fault texts.
+
+mod yaml;
+
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+
+use include_dir::{Dir, include_dir};
+
+use crate::error::{Error, IoContext, Result};
+use crate::input;
+
+static BUILT_IN_CHIPS: Dir = include_dir!("$CARGO_MANIFEST_DIR/soc");
+static BUILT_IN_CONFIGS: Dir = include_dir!("$CARGO_MANIFEST_DIR/configs");
+
+const MAX_YAML_BYTES: u64 = 4 << 20;
+
+/// The built-in files, and those of the user's `--config-dir`.
+#[derive(Debug, Clone, Default)]
+pub struct Library {
+    user_folder: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone)]
+pub struct ConfigFile {
+    pub path: PathBuf,
+    pub text: Cow<'static, str>,
+}
+
+impl ConfigFile {
+    pub fn stem(&self) -> &str {
+        self.path.file_stem().and_then(|s| s.to_str()).unwrap_or("")
+    }
+}
+
+impl Library {
+    pub fn new(user_folder: Option<&Path>) -> Result<Self> {
+        if let Some(folder) = user_folder.filter(|folder| !folder.is_dir()) {
+            return Err(Error::new(
+                "--config-dir is not a folder",
+                "Give a folder that holds soc/, metrics/, rules/ or faults/.",
+            )
+            .in_file(folder));
+        }
+        Ok(Self {
+            user_folder: user_folder.map(Path::to_owned),
+        })
+    }
+
+    /// The files of one kind (`soc`, `metrics`, `rules`, `faults`): the built-in ones by name,
+    /// then the user's, so that a later definition overrides an earlier one.
+    pub fn files(&self, kind: &str) -> Result<Vec<ConfigFile>> {
+        let mut files = built_in(kind);
+        if let Some(root) = &self.user_folder {
+            // The second place lets a checkout, or a copy of its layout, serve as the folder.
+            for folder in [root.join(kind), root.join("configs").join(kind)] {
+                files.extend(read_folder(&folder)?);
+            }
+        }
+        Ok(files)
+    }
+}
+
+fn built_in(kind: &str) -> Vec<ConfigFile> {
+    let (root, folder) = match kind {
+        "soc" => ("soc", Some(&BUILT_IN_CHIPS)),
+        _ => ("configs", BUILT_IN_CONFIGS.get_dir(kind)),
+    };
+    let mut files: Vec<ConfigFile> = folder
+        .into_iter()
+        .flat_map(Dir::files)
+        .filter(|file| is_yaml(file.path()))
+        .map(|file| ConfigFile {
+            path: Path::new(root).join(file.path()),
+            text: String::from_utf8_lossy(file.contents()),
+        })
+        .collect();
+    files.sort_by(|a, b| a.path.cmp(&b.path));
+    files
+}
+
+fn read_folder(folder: &Path) -> Result<Vec<ConfigFile>> {
+    if !folder.is_dir() {
+        return Ok(Vec::new());
+    }
+    let mut paths = Vec::new();
+    for entry in folder.read_dir().cannot("list the folder", folder)? {
+        paths.push(entry.cannot("list the folder", folder)?.path());
+    }
+    paths.retain(|path| is_yaml(path));
+    paths.sort();
+    paths
+        .into_iter()
+        .map(|path| {
+            let text = input::read_text(&path, MAX_YAML_BYTES)?.into();
+            Ok(ConfigFile { path, text })
+        })
+        .collect()
+}
+
+fn is_yaml(path: &Path) -> bool {
+    let hidden = path
+        .file_name()
+        .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    !hidden && path.extension().is_some_and(|e| e == "yaml" || e == "yml")
+}

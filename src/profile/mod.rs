@@ -1,0 +1,1 @@
+//! The driver: passes, retries, diagnosis and resume.

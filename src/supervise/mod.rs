@@ -1,0 +1,1 @@
+//! Running one process tree to its end, and saying how it ended.

@@ -1,0 +1,4 @@
+//! The built binary, end to end, with no GPU and no file from outside the checkout.
+
+#[path = "../support/mod.rs"]
+mod support;

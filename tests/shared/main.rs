@@ -1,0 +1,4 @@
+//! The built binary on real recordings, which lie in `../shared` beside the checkout.
+
+#[path = "../support/mod.rs"]
+mod support;
