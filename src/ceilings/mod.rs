@@ -1,11 +1,12 @@
 //! Roofs: measured, imported or from the data sheet.
 
+mod choice;
+
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::recording::RecordedRoofs;
-use crate::soc::{Device, Soc};
+pub use choice::choose;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -24,12 +25,5 @@ pub struct Roof {
 /// By roof: `hbm`, `l2`, `l1`, `lds`, `valu_f32`, `matrix_bf16`, …
 pub type Roofs = BTreeMap<String, Roof>;
 
-/// The roofs to hold a GPU's kernels against, and warnings about doubtful or replaced ones.
-pub fn choose(
-    _soc: &Soc,
-    _device: &Device,
-    _recorded: &RecordedRoofs,
-    _gpu: u32,
-) -> (Roofs, Vec<String>) {
-    todo!()
-}
+/// Figures in GB/s or GOP/s, by roof.
+pub type Rates = BTreeMap<String, f64>;

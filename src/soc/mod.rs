@@ -1,10 +1,12 @@
 //! What a chip is, and which ones this machine has.
 
 mod device;
+mod roof_rules;
 
 use std::collections::BTreeMap;
 
 pub use device::{Device, SPEC_NAMES};
+pub use roof_rules::RoofRules;
 
 use crate::config::Library;
 use crate::error::Result;
@@ -24,6 +26,7 @@ pub struct Soc {
     pub profiler: Profiler,
     /// Counters that go into every pass, such as the cycle count.
     pub every_pass: Vec<String>,
+    pub roof_rules: RoofRules,
 }
 
 /// What a counter name means on a chip.

@@ -1,0 +1,145 @@
+//! Choosing between a measured roof and the data sheet's.
+
+use std::ops::RangeInclusive;
+
+use super::{Rates, Roof, RoofSource, Roofs};
+use crate::recording::RecordedRoofs;
+use crate::soc::{Device, RoofRules, Soc};
+use crate::text::list_some;
+
+/// Shares of the data sheet's figure that a sound measurement has. Power limits cost up to a third,
+/// and a benchmark that uses an instruction of half the rate must fall outside.
+const USUAL_SHARE: RangeInclusive<f64> = 0.55..=1.15;
+const ROOFS_NAMED: usize = 6;
+
+/// The roofs to hold a GPU's kernels against, and warnings about doubtful or replaced ones.
+pub fn choose(
+    soc: &Soc,
+    device: &Device,
+    recorded: &RecordedRoofs,
+    gpu: u32,
+) -> (Roofs, Vec<String>) {
+    choose_by(&soc.roof_rules, &soc.peaks(device), recorded, gpu)
+}
+
+fn choose_by(
+    rules: &RoofRules,
+    peaks: &Rates,
+    recorded: &RecordedRoofs,
+    gpu: u32,
+) -> (Roofs, Vec<String>) {
+    let entry = |name: &String, value, source| (name.clone(), Roof { value, source });
+    let mut roofs: Roofs = usable(peaks)
+        .map(|(name, peak)| entry(name, peak, RoofSource::DataSheet))
+        .collect();
+    let (mut replaced, mut doubtful) = (Vec::new(), Vec::new());
+    for (name, value) in measured_on(recorded, gpu).into_iter().flat_map(usable) {
+        if rules.never_measured.contains(name) {
+            continue;
+        }
+        if let Some(peak) = roofs.get(name) {
+            let share = value / peak.value;
+            let described = format!("{name} {:.0} %", 100.0 * share);
+            let accepted = rules.imported_within.get(name);
+            if recorded.imported && accepted.is_some_and(|&[low, high]| share < low || share > high)
+            {
+                replaced.push(described);
+                continue;
+            }
+            if !USUAL_SHARE.contains(&share) {
+                doubtful.push(described);
+            }
+        }
+        roofs.extend([entry(name, value, RoofSource::Measured)]);
+    }
+    (roofs, warnings(&replaced, &doubtful))
+}
+
+/// Other tools number GPUs one way in their counters and another in their roofs, and a recording's
+/// GPUs are of one model, so any of them stands in for one that wasn't measured.
+fn measured_on(recorded: &RecordedRoofs, gpu: u32) -> Option<&Rates> {
+    let any = || recorded.by_gpu.values().next();
+    recorded.by_gpu.get(&gpu).or_else(any)
+}
+
+/// Zero stands for a roof that was not measured.
+fn usable(rates: &Rates) -> impl Iterator<Item = (&String, f64)> {
+    rates
+        .iter()
+        .filter(|(_, rate)| rate.is_finite() && **rate > 0.0)
+        .map(|(name, rate)| (name, *rate))
+}
+
+fn warnings(replaced: &[String], doubtful: &[String]) -> Vec<String> {
+    let mut warnings = Vec::new();
+    if !replaced.is_empty() {
+        warnings.push(format!(
+            "The data sheet's roofs replace those that roofline.csv is known to have wrong ({} of the data sheet's).",
+            list_some(replaced, ROOFS_NAMED)
+        ));
+    }
+    if !doubtful.is_empty() {
+        warnings.push(format!(
+            "Measured roofs are far from the data sheet's ({}); was the GPU shared or throttled?",
+            list_some(doubtful, ROOFS_NAMED)
+        ));
+    }
+    warnings
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn rates(pairs: &[(&str, f64)]) -> Rates {
+        pairs.iter().map(|&(name, x)| (name.into(), x)).collect()
+    }
+
+    fn chosen(imported: bool, measured: &[(&str, f64)]) -> (Roofs, Vec<String>) {
+        let rules = RoofRules {
+            never_measured: vec!["l1".into()],
+            imported_within: [("matrix_bf16".into(), [0.5, 1.05])].into(),
+        };
+        let peaks = rates(&[("hbm", 5000.0), ("l1", 80000.0), ("matrix_bf16", 1e6)]);
+        let by_gpu = [(0, rates(measured))].into();
+        choose_by(&rules, &peaks, &RecordedRoofs { imported, by_gpu }, 2)
+    }
+
+    fn roof(value: f64, source: RoofSource) -> Roof {
+        Roof { value, source }
+    }
+
+    #[test]
+    fn a_measured_roof_wins_and_the_data_sheet_fills_the_gaps() {
+        let (roofs, warnings) = chosen(true, &[("hbm", 4200.0), ("matrix_bf16", 0.0)]);
+        assert_eq!(roofs["hbm"], roof(4200.0, RoofSource::Measured));
+        assert_eq!(roofs["matrix_bf16"], roof(1e6, RoofSource::DataSheet));
+        assert!(warnings.is_empty(), "{warnings:?}");
+    }
+
+    #[test]
+    fn a_look_up_peak_is_never_replaced_by_a_bandwidth() {
+        let (roofs, warnings) = chosen(false, &[("l1", 33000.0)]);
+        assert_eq!(roofs["l1"], roof(80000.0, RoofSource::DataSheet));
+        assert!(warnings.is_empty(), "{warnings:?}");
+    }
+
+    #[test]
+    fn an_imported_roof_with_a_known_fault_gives_way() {
+        for wrong in [3.9e5, 1.28e6] {
+            let (roofs, warnings) = chosen(true, &[("matrix_bf16", wrong)]);
+            assert_eq!(roofs["matrix_bf16"], roof(1e6, RoofSource::DataSheet));
+            assert!(warnings[0].contains("known to have wrong (matrix_bf16"));
+        }
+        let (roofs, _) = chosen(true, &[("matrix_bf16", 7e5)]);
+        assert_eq!(roofs["matrix_bf16"], roof(7e5, RoofSource::Measured));
+    }
+
+    #[test]
+    fn our_own_half_height_roof_is_kept_but_flagged() {
+        let (roofs, warnings) = chosen(false, &[("matrix_bf16", 3.9e5), ("hbm", 9000.0)]);
+        assert_eq!(roofs["matrix_bf16"], roof(3.9e5, RoofSource::Measured));
+        assert_eq!(warnings.len(), 1);
+        assert!(warnings[0].contains("hbm 180 %, matrix_bf16 39 %"));
+    }
+}

@@ -1,0 +1,15 @@
+//! Which measured roofs of a chip are not to be believed.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RoofRules {
+    /// Roofs whose counters count look-ups, not bytes moved, so that no bandwidth test fits them.
+    pub never_measured: Vec<String>,
+    /// Roofs that another tool is known to get wrong, with the lowest and the highest share of the
+    /// data sheet's figure at which its measurement is accepted.
+    pub imported_within: BTreeMap<String, [f64; 2]>,
+}
