@@ -1,1 +1,33 @@
 //! Running one process tree to its end, and saying how it ended.
+//!
+//! Each job runs under a keeper: a second copy of this program that adopts every orphan of the
+//! tree, so that none can slip away, and kills them all if the first copy disappears.
+
+mod capture;
+mod ending;
+mod escalation;
+mod input;
+mod job;
+mod keeper;
+mod lines;
+mod link;
+mod log;
+mod output;
+mod processes;
+mod signals;
+mod sink;
+mod watch;
+
+pub use capture::{Captured, capture};
+pub use ending::{Ending, Exit, FatalLine, Stop};
+pub use escalation::scaled;
+pub use job::{INJECTING_VARIABLES, Job, find_program};
+pub use keeper::keep_if_asked;
+pub use output::{Verdict, Watcher};
+pub use processes::{Process, Tree};
+pub use signals::{catch_signals, interrupted};
+pub use sink::{Sink, Stream};
+pub use watch::run;
+
+#[cfg(test)]
+mod tests;

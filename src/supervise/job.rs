@@ -1,0 +1,84 @@
+//! What to run, and within which bounds.
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rustix::fs::{Access, access};
+
+/// The variables that load a library into a program that didn't ask for it.
+pub const INJECTING_VARIABLES: [&str; 4] = [
+    "LD_PRELOAD",
+    "NCCL_PROFILER_PLUGIN",
+    "HSA_TOOLS_LIB",
+    "ROCP_TOOL_LIBRARIES",
+];
+
+#[derive(Debug, Clone, Default)]
+pub struct Job {
+    pub program: OsString,
+    pub arguments: Vec<OsString>,
+    /// Changes to this process's environment, in order. `None` removes a variable.
+    pub environment: Vec<(OsString, Option<OsString>)>,
+    /// Whether the job gets our standard input. Every such job reads it from the same start.
+    pub reads_stdin: bool,
+    /// The program is a launcher such as `srun`. Only it can end its ranks on other machines, so
+    /// it gets a SIGTERM before the SIGKILL.
+    pub remote_ranks: bool,
+    pub log: Option<PathBuf>,
+    /// Files that the job may write, whose lines count as its output.
+    pub tailed: Vec<PathBuf>,
+    /// While the files in this folder grow, a job that is being ended gets more time.
+    pub results: Option<PathBuf>,
+    pub timeout: Option<Duration>,
+    /// When to send a SIGINT that is no sign of failure.
+    pub planned_stop: Option<Duration>,
+}
+
+impl Job {
+    pub fn new<A: Into<OsString>>(
+        program: impl Into<OsString>,
+        arguments: impl IntoIterator<Item = A>,
+    ) -> Self {
+        Self {
+            program: program.into(),
+            arguments: arguments.into_iter().map(Into::into).collect(),
+            ..Self::default()
+        }
+    }
+
+    /// A program of our own choosing, into which the user's libraries must not be loaded.
+    pub fn helper<A: Into<OsString>>(
+        program: impl Into<OsString>,
+        arguments: impl IntoIterator<Item = A>,
+    ) -> Self {
+        let mut job = Self::new(program, arguments);
+        for variable in INJECTING_VARIABLES {
+            job.unset(variable);
+        }
+        job
+    }
+
+    pub fn set(&mut self, name: impl Into<OsString>, value: impl Into<OsString>) {
+        self.environment.push((name.into(), Some(value.into())));
+    }
+
+    pub fn unset(&mut self, name: impl Into<OsString>) {
+        self.environment.push((name.into(), None));
+    }
+}
+
+/// The executable file that a job with this program would run.
+pub fn find_program(program: impl AsRef<OsStr>) -> Option<PathBuf> {
+    let program = program.as_ref();
+    let runnable = |path: &Path| path.is_file() && access(path, Access::EXEC_OK).is_ok();
+    if program.as_bytes().contains(&b'/') {
+        return Some(PathBuf::from(program)).filter(|path| runnable(path));
+    }
+    let folders = env::var_os("PATH").unwrap_or_else(|| "/bin:/usr/bin".into());
+    env::split_paths(&folders)
+        .map(|folder| folder.join(program))
+        .find(|path| runnable(path))
+}

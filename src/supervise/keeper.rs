@@ -1,0 +1,204 @@
+//! The keeper process: it starts the job, adopts its orphans, signals them when told to, and
+//! kills them all when its socket closes. It exits as soon as it has no child left.
+
+use std::ffi::{OsStr, OsString};
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::fd::{FromRawFd, RawFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitCode};
+use std::sync::{Arc, mpsc};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use rustix::io::{Errno, FdFlags, fcntl_setfd};
+use rustix::process::{self, Pid, Signal, WaitOptions};
+use serde::{Deserialize, Serialize};
+
+use super::processes::{descendants, signal_groups};
+use super::{Exit, Process, signals};
+
+pub const KEEPER_FLAG: &str = "--internal-keeper";
+/// Has no "rcompute" in it, so that `killall -9 rcompute` leaves the keeper to clean up.
+pub const KEEPER_NAME: &str = "pass-keeper";
+
+/// Giving back a GPU's memory can take a killed process many seconds.
+pub const DYING_TIME: Duration = Duration::from_secs(20);
+pub const KILL_INTERVAL: Duration = Duration::from_millis(20);
+const MOST_ORPHANS_REPORTED: usize = 4096;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Launch {
+    pub program: OsString,
+    pub arguments: Vec<OsString>,
+    pub environment: Vec<(OsString, Option<OsString>)>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Order {
+    Interrupt,
+    TerminateMain,
+    Kill,
+    Suspend,
+    Resume,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum News {
+    NotStarted { errno: Option<i32>, text: String },
+    MainEnded(Exit),
+    Finished { ended: Vec<i32>, left: Vec<Process> },
+}
+
+/// One message is one line of JSON. The other side may be gone, which reading will show.
+pub fn send(mut socket: &UnixStream, message: &impl Serialize) {
+    if let Ok(mut line) = serde_json::to_vec(message) {
+        line.push(b'\n');
+        let _ = socket.write_all(&line);
+    }
+}
+
+/// Acts as a keeper if the arguments (the program's name first) are those that `run` gives one.
+pub fn keep_if_asked(arguments: &[OsString]) -> Option<ExitCode> {
+    let [name, flag, descriptor] = arguments else {
+        return None;
+    };
+    if name != KEEPER_NAME || flag != KEEPER_FLAG {
+        return None;
+    }
+    let kept = inherited_socket(descriptor).and_then(keep);
+    Some(kept.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS))
+}
+
+fn inherited_socket(descriptor: &OsStr) -> io::Result<UnixStream> {
+    let number: RawFd = (descriptor.to_str().and_then(|text| text.parse().ok()))
+        .filter(|number| std::fs::exists(format!("/proc/self/fd/{number}")).unwrap_or(false))
+        .ok_or(io::ErrorKind::InvalidInput)?;
+    // SAFETY: the descriptor is open, and our parent left it to us for this use alone.
+    let socket = unsafe { UnixStream::from_raw_fd(number) };
+    fcntl_setfd(&socket, FdFlags::CLOEXEC)?;
+    Ok(socket)
+}
+
+fn keep(socket: UnixStream) -> io::Result<()> {
+    let _ = std::fs::write("/proc/self/comm", KEEPER_NAME);
+    signals::outlast_signals()?;
+    process::set_child_subreaper(Some(process::getpid()))?;
+    let mut orders = BufReader::new(socket.try_clone()?).lines();
+    let launch = orders.next().ok_or(io::ErrorKind::UnexpectedEof)??;
+    let main = match start(serde_json::from_str(&launch)?) {
+        Ok(main) => main,
+        Err(error) => {
+            let (errno, text) = (error.raw_os_error(), error.to_string());
+            send(&socket, &News::NotStarted { errno, text });
+            return Ok(());
+        }
+    };
+
+    let socket = Arc::new(socket);
+    let (finish, finished) = mpsc::channel();
+    let (reaper_socket, give_up) = (Arc::clone(&socket), finish.clone());
+    thread::Builder::new().spawn(move || finish.send(reap(main, &reaper_socket)))?;
+    thread::Builder::new().spawn(move || {
+        let orders = orders.map_while(|line| serde_json::from_str(&line.ok()?).ok());
+        obey(orders, main);
+        give_up.send(kill_all(main))
+    })?;
+    if let Ok(news) = finished.recv() {
+        send(&socket, &news);
+    }
+    Ok(())
+}
+
+fn start(launch: Launch) -> io::Result<Pid> {
+    let mut command = Command::new(launch.program);
+    command.args(launch.arguments);
+    for (name, value) in launch.environment {
+        match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        };
+    }
+    // In a session of its own, the job gets neither the terminal's signals nor a SIGTTIN.
+    let detach = || {
+        process::setsid()?;
+        Ok(process::set_parent_process_death_signal(Some(
+            Signal::KILL,
+        ))?)
+    };
+    // SAFETY: `detach` makes two system calls and allocates nothing.
+    unsafe { command.pre_exec(detach) };
+    command.spawn().map(|child| Pid::from_child(&child))
+}
+
+/// Waits until no descendant is left.
+fn reap(main: Pid, socket: &UnixStream) -> News {
+    let mut ended = vec![main.as_raw_pid()];
+    loop {
+        match process::wait(WaitOptions::empty()) {
+            Ok(Some((pid, status))) if pid == main => {
+                let signal = status.terminating_signal().map(Exit::Signal);
+                if let Some(exit) = status.exit_status().map(Exit::Code).or(signal) {
+                    send(socket, &News::MainEnded(exit));
+                }
+            }
+            Ok(Some((pid, _))) if ended.len() < MOST_ORPHANS_REPORTED => {
+                ended.push(pid.as_raw_pid());
+            }
+            Ok(_) | Err(Errno::INTR) => {}
+            Err(_) => {
+                let left = Vec::new();
+                return News::Finished { ended, left };
+            }
+        }
+    }
+}
+
+/// Returns when it is time to kill: by order, or because the orders have ended.
+fn obey(orders: impl Iterator<Item = Order>, main: Pid) {
+    for order in orders {
+        let tree = descendants();
+        match order {
+            Order::Interrupt => {
+                signal_groups(&tree, Signal::INT);
+                // A stopped process cannot act on it.
+                signal_groups(&tree, Signal::CONT);
+            }
+            Order::TerminateMain => {
+                if tree.iter().any(|found| found.pid == main.as_raw_pid()) {
+                    let _ = process::kill_process(main, Signal::TERM);
+                }
+            }
+            Order::Suspend => signal_groups(&tree, Signal::STOP),
+            Order::Resume => signal_groups(&tree, Signal::CONT),
+            Order::Kill => return,
+        }
+    }
+}
+
+/// Returns only if some process outlasts the killing; otherwise the reaper finishes first.
+fn kill_all(main: Pid) -> News {
+    let began = Instant::now();
+    loop {
+        let left = descendants();
+        if began.elapsed() > DYING_TIME {
+            let ended = vec![main.as_raw_pid()];
+            return News::Finished { ended, left };
+        }
+        signal_groups(&left, Signal::KILL);
+        thread::sleep(KILL_INTERVAL);
+    }
+}
+
+/// Under unit tests the keeper is a copy of the test program, whose `main` is not ours.
+#[cfg(test)]
+#[used]
+#[unsafe(link_section = ".init_array")]
+static KEEP_BEFORE_THE_TESTS_START: extern "C" fn() = {
+    extern "C" fn enter() {
+        if keep_if_asked(&std::env::args_os().collect::<Vec<_>>()).is_some() {
+            std::process::exit(0);
+        }
+    }
+    enter
+};

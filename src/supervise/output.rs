@@ -1,0 +1,212 @@
+//! Reading what a job prints, and handing it to the sink, the watcher and the log.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::lines::{Lines, plain_text};
+use super::log::Log;
+use super::{Ending, FatalLine, Sink, Stream};
+
+const READ_BYTES: usize = 64 << 10;
+/// Of one source in one go: what the largest pipe holds. An endless writer must not keep us here.
+const MOST_READS: usize = (1 << 20) / READ_BYTES;
+/// A line with no end is shown to the watcher when its source has been quiet for this long.
+const UNFINISHED_LINE_WAIT: Duration = Duration::from_millis(500);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Verdict {
+    Carry,
+    /// The job is beyond saving: end it unless it exits soon.
+    Fatal,
+}
+
+/// Follows a job's output. Times count from the job's start.
+pub trait Watcher {
+    /// Sees each line that isn't empty, without colour codes. A very long line comes in pieces,
+    /// and one that stalls halfway comes twice: as far as it got, and whole.
+    fn line(&mut self, text: &str, at: Duration) -> Verdict;
+
+    /// Called many times a second.
+    fn tick(&mut self, _elapsed: Duration, _silent_for: Duration) -> Verdict {
+        Verdict::Carry
+    }
+}
+
+impl<F: FnMut(&str, Duration) -> Verdict> Watcher for F {
+    fn line(&mut self, text: &str, at: Duration) -> Verdict {
+        self(text, at)
+    }
+}
+
+enum Origin {
+    Pipe(Stream),
+    Tailed(PathBuf),
+}
+
+struct Source {
+    origin: Origin,
+    /// `None` for a pipe that has ended, and for a file that isn't there yet.
+    file: Option<File>,
+    lines: Lines,
+    last_read: Duration,
+}
+
+impl Source {
+    /// Never blocks.
+    fn read<'a>(&mut self, buffer: &'a mut [u8]) -> &'a [u8] {
+        if let (Origin::Tailed(path), None) = (&self.origin, &self.file) {
+            self.file = File::open(path).ok();
+        }
+        match self.file.as_mut().map(|file| file.read(buffer)) {
+            Some(Ok(count)) if count > 0 => return &buffer[..count],
+            Some(Err(error)) if error.kind() == io::ErrorKind::WouldBlock => {}
+            _ if matches!(self.origin, Origin::Pipe(_)) => self.file = None,
+            _ => {}
+        }
+        &[]
+    }
+}
+
+/// The readers of whole lines.
+struct Audience<'a> {
+    watcher: &'a mut dyn Watcher,
+    log: Log,
+    first_fatal: Option<FatalLine>,
+}
+
+impl Audience<'_> {
+    fn judge(&mut self, line: &[u8], at: Duration) -> bool {
+        let text = plain_text(line);
+        let fatal = self.watcher.line(&text, at) == Verdict::Fatal;
+        if fatal && self.first_fatal.is_none() {
+            let text = text.into_owned();
+            self.first_fatal = Some(FatalLine { text, at });
+        }
+        fatal
+    }
+
+    fn hear(&mut self, line: &[u8], at: Duration) {
+        let fatal = self.judge(line, at);
+        self.log.add(line, fatal);
+    }
+}
+
+pub struct Output<'a> {
+    sources: Vec<Source>,
+    audience: Audience<'a>,
+    sink: &'a Sink,
+    buffer: Vec<u8>,
+    unshown_bytes: u64,
+}
+
+impl<'a> Output<'a> {
+    pub fn new(
+        pipes: [Option<File>; 2],
+        tailed: &[PathBuf],
+        log: Log,
+        sink: &'a Sink,
+        watcher: &'a mut dyn Watcher,
+    ) -> io::Result<Self> {
+        for pipe in pipes.iter().flatten() {
+            rustix::io::ioctl_fionbio(pipe, true)?;
+        }
+        let pipes = [Stream::Stdout, Stream::Stderr]
+            .map(Origin::Pipe)
+            .into_iter()
+            .zip(pipes);
+        let tailed = tailed
+            .iter()
+            .map(|path| (Origin::Tailed(path.clone()), None));
+        let source = |(origin, file)| Source {
+            origin,
+            file,
+            lines: Lines::default(),
+            last_read: Duration::ZERO,
+        };
+        Ok(Self {
+            sources: pipes.chain(tailed).map(source).collect(),
+            audience: Audience {
+                watcher,
+                log,
+                first_fatal: None,
+            },
+            sink,
+            buffer: vec![0; READ_BYTES],
+            unshown_bytes: 0,
+        })
+    }
+
+    pub fn open_pipes(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
+        let pipes = self
+            .sources
+            .iter()
+            .filter(|source| matches!(source.origin, Origin::Pipe(_)));
+        pipes.filter_map(|source| source.file.as_ref().map(File::as_fd))
+    }
+
+    pub fn saw_fatal_line(&self) -> bool {
+        self.audience.first_fatal.is_some()
+    }
+
+    /// Reads once from each source, and says whether any may have more.
+    /// In a hurry, output that the sink has no room for is skipped at once.
+    pub fn read(&mut self, now: Duration, hurry: bool) -> bool {
+        let mut more = false;
+        for source in &mut self.sources {
+            let bytes = source.read(&mut self.buffer);
+            if bytes.is_empty() {
+                continue;
+            }
+            more = true;
+            source.last_read = now;
+            source
+                .lines
+                .push(bytes, |line| self.audience.hear(line, now));
+            let hurry = hurry || self.audience.first_fatal.is_some();
+            if let Origin::Pipe(stream) = source.origin
+                && !self.sink.offer(stream, bytes, hurry)
+            {
+                self.unshown_bytes += bytes.len() as u64;
+            }
+        }
+        more
+    }
+
+    pub fn tick(&mut self, now: Duration) -> Verdict {
+        let mut silent_for = now;
+        for source in &mut self.sources {
+            let quiet_for = now.saturating_sub(source.last_read);
+            silent_for = silent_for.min(quiet_for);
+            if quiet_for >= UNFINISHED_LINE_WAIT
+                && let Some(line) = source.lines.peek()
+            {
+                self.audience.judge(line, source.last_read);
+            }
+        }
+        self.audience.log.flush();
+        self.audience.watcher.tick(now, silent_for)
+    }
+
+    /// Reads what the dead tree left behind, and fills in the output's part of `ending`.
+    pub fn close(mut self, ending: &mut Ending) {
+        let now = ending.elapsed;
+        let behind = |source: &Source| Some(source.file.as_ref()?.metadata().ok()?.len());
+        self.read(now, true);
+        let largest = self.sources.iter().filter_map(behind).max().unwrap_or(0);
+        for _ in 0..MOST_READS + largest as usize / READ_BYTES {
+            if !self.read(now, true) {
+                break;
+            }
+        }
+        for source in &mut self.sources {
+            source.lines.finish(|line| self.audience.hear(line, now));
+        }
+        self.sink.settle();
+        (ending.last_lines, ending.log_error) = self.audience.log.close();
+        ending.first_fatal = self.audience.first_fatal;
+        ending.unshown_bytes = self.unshown_bytes;
+    }
+}
