@@ -1,10 +1,39 @@
 //! Reading text and tables as users really save them.
 
+mod blocks;
+mod header;
+mod number;
+mod record;
+mod row;
+mod source;
+mod table;
+#[cfg(test)]
+mod tests;
+mod walk;
+
+use std::io::Read;
 use std::path::Path;
 
-use crate::error::{IoContext, Result};
+pub use number::Timestamp;
+pub use row::Row;
+pub use table::{Column, Table};
+
+use crate::error::{Error, Result};
+use source::Source;
+
+pub const MAX_COLUMNS: usize = 50_000;
+const MAX_LINE_BYTES: usize = 16 << 20;
 
 /// A small text file of at most `max_bytes`, whatever its encoding and line ends.
-pub fn read_text(path: &Path, _max_bytes: u64) -> Result<String> {
-    std::fs::read_to_string(path).cannot("read it", path)
+pub fn read_text(path: &Path, max_bytes: u64) -> Result<String> {
+    let mut bytes = Vec::new();
+    Source::open(path)?
+        .take(max_bytes.saturating_add(1))
+        .read_to_end(&mut bytes)
+        .map_err(|error| source::unreadable(&error, path))?;
+    if bytes.len() as u64 > max_bytes {
+        let cause = format!("the file is larger than the limit of {max_bytes} bytes");
+        return Err(Error::new(cause, "Check that it is the right file.").in_file(path));
+    }
+    Ok(source::decode(&bytes).replace("\r\n", "\n"))
 }

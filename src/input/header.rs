@@ -1,0 +1,122 @@
+//! Finding a table's header, its separator and its decimal mark.
+
+use std::path::Path;
+
+use memchr::memchr_iter;
+
+use super::MAX_COLUMNS;
+use super::blocks::{Blocks, placed};
+use super::number::{self, DecimalMark, Reading};
+use super::record::{Dialect, Fields, Shape, line_through, unquoted};
+use crate::error::{Error, Result};
+
+const SEPARATORS: [u8; 4] = *b",;\t|";
+/// Titles, remarks and log lines above the header may take up this much.
+const MAX_PREAMBLE_BYTES: usize = 256 << 10;
+
+pub struct Header {
+    pub names: Vec<String>,
+    /// The names without their case, spaces and punctuation.
+    pub keys: Vec<String>,
+    pub text: Vec<u8>,
+    pub line: usize,
+    pub dialect: Dialect,
+}
+
+pub fn key(name: &str) -> String {
+    name.chars()
+        .filter(|c| c.is_alphanumeric())
+        .map(|c| c.to_ascii_lowercase())
+        .collect()
+}
+
+impl Header {
+    /// Consumes the file up to the first line that holds two of the `known` names.
+    pub fn find(blocks: &mut Blocks, known: &[&str], path: &Path) -> Result<Option<Self>> {
+        let known: Vec<String> = known.iter().map(|name| key(name)).collect();
+        let (mut position, mut line) = (0, 1);
+        while position <= MAX_PREAMBLE_BYTES {
+            let place = |error| placed(error, path, line);
+            if position == blocks.head().len() {
+                if blocks.extend_head().map_err(place)? {
+                    continue;
+                }
+                break;
+            }
+            let (text, length) = line_through(&blocks.head()[position..], 0);
+            position += length;
+            if let Some(header) = Self::recognise(text, line, &known).map_err(place)? {
+                blocks.skip(position);
+                return Ok(Some(header));
+            }
+            line += 1;
+        }
+        Ok(None)
+    }
+
+    fn recognise(text: &[u8], line: usize, known: &[String]) -> Result<Option<Self>> {
+        for separator in SEPARATORS {
+            match memchr_iter(separator, text).count() {
+                0 => continue,
+                MAX_COLUMNS.. => {
+                    let cause = format!("it has more than the limit of {MAX_COLUMNS} columns");
+                    return Err(Error::new(cause, "Check that it is the right file."));
+                }
+                _ => {}
+            }
+            let header = Self::split(text, line, separator);
+            if header.keys.iter().filter(|key| known.contains(key)).count() >= 2 {
+                return Ok(Some(header));
+            }
+        }
+        Ok(None)
+    }
+
+    fn split(text: &[u8], line: usize, separator: u8) -> Self {
+        let fields = Fields::of_line(text, separator);
+        let names: Vec<String> = (0..fields.len())
+            .map(|index| unquoted(fields.get(text, index)).into_owned())
+            .collect();
+        let last_named = names.iter().rposition(|name| !name.is_empty());
+        Self {
+            keys: names.iter().map(|name| key(name)).collect(),
+            text: text.to_owned(),
+            line,
+            dialect: Dialect {
+                separator,
+                columns: names.len(),
+                named_columns: last_named.map_or(0, |index| index + 1),
+                loose_column: None,
+            },
+            names,
+        }
+    }
+}
+
+/// The decimal mark that the unambiguous numbers among `rows` agree on. A few may dissent, as
+/// version numbers do.
+pub fn decimal_mark(mut rows: &[u8], dialect: &Dialect) -> Option<DecimalMark> {
+    let (mut points, mut commas) = (0, 0);
+    let mut fields = Fields::default();
+    while !rows.is_empty() {
+        let record = dialect.next_record(rows, &mut fields);
+        rows = &rows[record.length..];
+        if record.shape != Shape::Row {
+            continue;
+        }
+        for index in 0..fields.len() {
+            match number::read(&unquoted(fields.get(record.text, index))) {
+                Reading::Number(_, Some(DecimalMark::Point)) => points += 1,
+                Reading::Number(_, Some(DecimalMark::Comma)) => commas += 1,
+                _ => {}
+            }
+        }
+    }
+    if commas > 3 * points {
+        Some(DecimalMark::Comma)
+    } else if points > 3 * commas || (commas == 0 && dialect.separator == b',') {
+        Some(DecimalMark::Point)
+    } else {
+        None
+    }
+}

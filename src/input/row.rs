@@ -1,0 +1,136 @@
+//! One row of a table, whose cells are parsed only when they are asked for.
+
+use std::borrow::Cow;
+use std::cell::Cell;
+
+use super::number::{self, Decimal, DecimalMark, Reading, Timestamp};
+use super::record::{Fields, unquoted};
+use super::table::Column;
+use super::walk::Layout;
+use crate::error::{Error, Result};
+use crate::text::printable;
+
+const SHOWN_CHARACTERS: usize = 40;
+
+/// An error that a row's reader returns gets the file and the line, if it has no place yet.
+pub struct Row<'a> {
+    pub(super) text: &'a [u8],
+    pub(super) fields: &'a Fields,
+    pub(super) layout: &'a Layout,
+    /// False for a last line without a line end.
+    pub(super) terminated: bool,
+    pub(super) doubt: &'a Cell<Option<Doubt>>,
+}
+
+/// A number that was read, but may have lost digits.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Doubt {
+    Rounded(Column),
+    PerhapsCut(Column),
+}
+
+impl<'a> Row<'a> {
+    /// The cell as written, for cheap comparisons.
+    #[inline]
+    pub fn raw(&self, column: Column) -> &'a [u8] {
+        self.fields.get(self.text, column.0)
+    }
+
+    pub fn text(&self, column: Column) -> Cow<'a, str> {
+        unquoted(self.raw(column))
+    }
+
+    /// Whether the file ends in the middle of this row's line, as a cut file does.
+    pub fn lacks_line_end(&self) -> bool {
+        !self.terminated
+    }
+
+    /// `None` for a blank, `n/a` or `nan`. Never infinite.
+    #[inline]
+    pub fn number(&self, column: Column) -> Result<Option<f64>> {
+        match number::plain_number(self.without_quotes(column)) {
+            Some(value) if self.terminated => Ok(Some(value)),
+            _ => self.unusual_number(column),
+        }
+    }
+
+    #[inline]
+    pub fn integer(&self, column: Column) -> Result<Option<u64>> {
+        match self.timestamp(column)? {
+            Some(time) if time.fraction != 0.0 => Err(self.not_a(column, "whole number")),
+            Some(time) if time.step > 1 => self.number(column).map(|_| Some(time.whole)),
+            time => Ok(time.map(|time| time.whole)),
+        }
+    }
+
+    #[inline]
+    pub fn timestamp(&self, column: Column) -> Result<Option<Timestamp>> {
+        if let Some(whole) = number::plain_integer(self.without_quotes(column)) {
+            return Ok(Some(Timestamp::exact(whole)));
+        }
+        let out_of_range = || self.not_a(column, "number from 0 to 2^64");
+        self.decimal(column)?
+            .map(|decimal| decimal.to_timestamp().ok_or_else(out_of_range))
+            .transpose()
+    }
+
+    /// "Grid_Size is "x", which is not a `what`".
+    pub fn not_a(&self, column: Column, what: &str) -> Error {
+        Error::new(
+            format!("{}, which is not a {what}", self.describe(column)),
+            "Correct the cell or delete the row, or use the file as the profiler wrote it.",
+        )
+    }
+
+    #[inline]
+    fn without_quotes(&self, column: Column) -> &'a [u8] {
+        match self.raw(column) {
+            [b'"', inner @ .., b'"'] => inner,
+            bare => bare,
+        }
+    }
+
+    #[cold]
+    fn unusual_number(&self, column: Column) -> Result<Option<f64>> {
+        let ends_the_file = !self.terminated && column.0 + 1 >= self.fields.len();
+        if ends_the_file && self.raw(column).iter().all(u8::is_ascii_digit) {
+            self.doubt.set(Some(Doubt::PerhapsCut(column)));
+        }
+        let Some(decimal) = self.decimal(column)? else {
+            return Ok(None);
+        };
+        if decimal.looks_rounded() {
+            self.doubt.set(Some(Doubt::Rounded(column)));
+        }
+        match decimal.to_f64() {
+            None => Err(self.not_a(column, "finite number")),
+            value => Ok(value),
+        }
+    }
+
+    fn decimal(&self, column: Column) -> Result<Option<Decimal>> {
+        match number::read(&self.text(column)) {
+            Reading::Missing => Ok(None),
+            Reading::Number(decimal, _) => Ok(Some(decimal)),
+            Reading::Text => Err(self.not_a(column, "number")),
+            Reading::Ambiguous(point, comma) => match self.layout.decimal_mark() {
+                Some(DecimalMark::Point) => Ok(Some(point)),
+                Some(DecimalMark::Comma) => Ok(Some(comma)),
+                None => Err(Error::new(
+                    format!(
+                        "{}, which is ambiguous: the file does not show whether that mark \
+                         separates thousands or decimals",
+                        self.describe(column)
+                    ),
+                    "Save the file without thousands separators, or with commas between fields.",
+                )),
+            },
+        }
+    }
+
+    fn describe(&self, column: Column) -> String {
+        let cell: String = self.text(column).chars().take(SHOWN_CHARACTERS).collect();
+        let name = self.layout.name(column);
+        format!("{} is \"{}\"", printable(name), printable(&cell))
+    }
+}

@@ -1,0 +1,156 @@
+//! Walking the rows of a block, and naming the line of whatever is wrong with one.
+
+use std::cell::Cell;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use super::blocks::placed;
+use super::header::{self, Header};
+use super::number::DecimalMark;
+use super::record::{Fields, Record, Shape};
+use super::row::{Doubt, Row};
+use super::table::Column;
+use crate::error::{Error, Result};
+use crate::text::{counted, printable};
+
+/// What the rows of one table share.
+pub struct Layout {
+    pub path: PathBuf,
+    pub header: Header,
+    pub first_rows: Vec<u8>,
+    pub decimal_mark: OnceLock<Option<DecimalMark>>,
+}
+
+impl Layout {
+    pub fn name(&self, column: Column) -> &str {
+        self.header.names.get(column.0).map_or("", String::as_str)
+    }
+
+    /// Worked out only when a number needs it, which none in a clean file does.
+    pub fn decimal_mark(&self) -> Option<DecimalMark> {
+        *self
+            .decimal_mark
+            .get_or_init(|| header::decimal_mark(&self.first_rows, &self.header.dialect))
+    }
+
+    /// `read` is the outcome of reading `block`.
+    pub fn visit_rows(
+        &self,
+        read: Result<()>,
+        mut block: &[u8],
+        mut visit: impl FnMut(&Row) -> Result<()>,
+    ) -> Visited {
+        let mut visited = Visited {
+            lines: 0,
+            doubts: Vec::new(),
+            outcome: read,
+        };
+        let mut fields = Fields::default();
+        let doubt = Cell::new(None);
+        while !block.is_empty() && visited.outcome.is_ok() {
+            let record = self.header.dialect.next_record(block, &mut fields);
+            let terminated = record.length > record.text.len();
+            visited.outcome = match record.shape {
+                // Files that were joined end to end repeat the header.
+                Shape::Row if record.text == self.header.text => Ok(()),
+                Shape::Row => visit(&Row {
+                    text: record.text,
+                    fields: &fields,
+                    layout: self,
+                    terminated,
+                    doubt: &doubt,
+                }),
+                Shape::Filler => Ok(()),
+                _ => Err(self.malformed(&record, terminated)),
+            };
+            if let Some(doubt) = doubt.take() {
+                visited.doubts.truncate(1);
+                visited.doubts.push((visited.lines, doubt));
+            }
+            if visited.outcome.is_ok() {
+                visited.lines += record.lines;
+            }
+            block = &block[record.length..];
+        }
+        visited
+    }
+
+    fn malformed(&self, record: &Record, terminated: bool) -> Error {
+        let columns = self.header.dialect.columns;
+        let problem = match record.shape {
+            Shape::Ragged(count) => format!(
+                "the row has {} where the header has {columns}",
+                counted(count, "field")
+            ),
+            _ => "a quote is never closed".to_owned(),
+        };
+        match record.shape {
+            Shape::Ragged(count) if count > columns => Error::new(
+                problem,
+                "Put quotes around any value that holds the separator, or use the original file.",
+            ),
+            _ if terminated => Error::new(problem, "Mend or delete the line."),
+            _ => Error::new(
+                format!("the file is cut short: {problem}"),
+                "Copy it again, or delete the last line to use the rows before it.",
+            ),
+        }
+    }
+}
+
+/// How a block's rows went. Lines count from the block's start, and stop at a failure.
+pub struct Visited {
+    lines: usize,
+    doubts: Vec<(usize, Doubt)>,
+    outcome: Result<()>,
+}
+
+/// Turns the lines of blocks, taken in order, into lines of the file.
+pub struct Tally<'a> {
+    layout: &'a Layout,
+    pub line: usize,
+    warned_of_rounding: bool,
+    pub warnings: Vec<String>,
+}
+
+impl<'a> Tally<'a> {
+    pub fn new(layout: &'a Layout) -> Self {
+        Self {
+            layout,
+            line: layout.header.line + 1,
+            warned_of_rounding: false,
+            warnings: Vec::new(),
+        }
+    }
+
+    pub fn add(&mut self, visited: Visited) -> Result<()> {
+        for (line, doubt) in visited.doubts {
+            self.warn(self.line + line, doubt);
+        }
+        self.line += visited.lines;
+        let place = |error| placed(error, &self.layout.path, self.line);
+        visited.outcome.map_err(place)
+    }
+
+    fn warn(&mut self, line: usize, doubt: Doubt) {
+        let (column, problem) = match doubt {
+            Doubt::Rounded(_) if self.warned_of_rounding => return,
+            Doubt::Rounded(column) => {
+                self.warned_of_rounding = true;
+                (
+                    column,
+                    "was rounded to six digits, as a spreadsheet does to large numbers",
+                )
+            }
+            Doubt::PerhapsCut(column) => (
+                column,
+                "ends the file without a line end, so it may be cut short",
+            ),
+        };
+        let (path, name) = (self.layout.path.display(), self.layout.name(column));
+        self.warnings.push(format!(
+            "{path}, line {line}: {} {problem}",
+            printable(name)
+        ));
+    }
+}
