@@ -1,31 +1,22 @@
 //! The formula language, and the metrics that are written in it.
+//!
+//! Text is parsed (`syntax`), its names are looked up for one chip (`resolve`), the result is
+//! fitted to one recording (`compile`), and that runs over columns of counters (`program`).
 
-use std::collections::BTreeSet;
+mod catalog;
+mod compile;
+mod draft;
+mod formula;
+mod function;
+mod program;
+mod resolve;
+mod schema;
+mod selection;
+mod syntax;
 
-use crate::config::Library;
-use crate::error::Result;
-use crate::soc::Soc;
-
-/// Every quantity and metric of one architecture.
-pub struct Catalog;
-
-/// A part of the catalog: what `--roof-only`, `-b` and `--set` ask for.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Selection {
-    Everything,
-    Roofline,
-    /// Block, table or metric ids, block aliases and metric keys.
-    Blocks(Vec<String>),
-    Set(String),
-}
-
-impl Catalog {
-    pub fn load(_library: &Library, _soc: &Soc) -> Result<Self> {
-        todo!()
-    }
-
-    /// The counters of each selected metric, on a device with that many L2 channels.
-    pub fn needs(&self, _selection: &Selection, _channels: u32) -> Result<Vec<BTreeSet<String>>> {
-        todo!()
-    }
-}
+pub use catalog::{Catalog, Entry};
+pub use compile::{Environment, Lack};
+pub use formula::{FIELDS, Field, Formula, Input};
+pub use program::{Program, Values};
+pub use resolve::Source;
+pub use selection::Selection;
