@@ -1,1 +1,84 @@
 //! The profilers: the command for a pass, the lines that mean a fault, and the importer.
+
+mod evidence;
+mod faults;
+mod kernel_pattern;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::Command;
+
+use serde::{Deserialize, Serialize};
+
+pub use evidence::{Evidence, Sighting};
+pub use faults::{FaultTexts, LineKind};
+pub use kernel_pattern::{check_kernel_pattern, kernel_regex};
+
+use crate::error::Result;
+use crate::recording::import::ProfilerOutput;
+use crate::recording::manifest::Filter;
+
+/// One run of the command under a profiler.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Job {
+    /// The program and its arguments. Empty only for a replay.
+    pub command: Vec<OsString>,
+    /// As the plan spells them. With none, the job is a trace: the time of every launch.
+    pub counters: Vec<String>,
+    pub filter: Filter,
+    /// If the filter matches nothing, the kernels' names are wanted instead, as a trace.
+    pub list_kernels: bool,
+    /// Libraries for the command alone: the profiler starts without `LD_PRELOAD`.
+    pub preload: Vec<OsString>,
+    /// An empty folder for the profiler's files. Its path is absolute, and free of `%`, `$` and
+    /// `{`, which profilers expand.
+    pub output: PathBuf,
+    /// KFD's node for each GPU that the command sees, or nothing if that is unknown.
+    pub gpu_nodes: Vec<u32>,
+}
+
+pub struct Invocation {
+    pub command: Command,
+    /// Files that the command needs, with their text. The caller writes them.
+    pub inputs: Vec<(PathBuf, String)>,
+}
+
+/// How a process ended: with a code or by a signal.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Exit {
+    pub code: Option<i32>,
+    pub signal: Option<i32>,
+}
+
+/// What differs between profilers. The texts of their faults are data, in `configs/faults/`.
+pub trait Collector: Sync {
+    /// The profiler and its version, for the manifest.
+    fn name(&self) -> String;
+
+    /// What to start for the job, if anything. It has no side effects.
+    fn invocation(&self, job: &Job) -> Result<Option<Invocation>>;
+
+    /// Log lines that the profiler put in a file, to be searched for faults after its end.
+    fn logged_lines(&self, _job: &Job) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// How the command ended, given how the profiler did.
+    fn read_exit(&self, exit: Exit, _evidence: &Evidence) -> Exit {
+        exit
+    }
+
+    /// Whether that process may have run kernels. A helper's crash doesn't spoil a pass.
+    fn recorded_process(&self, _job: &Job, _pid: u32) -> bool {
+        true
+    }
+
+    /// Whether every counter of a pass is to be expected on every dispatch.
+    fn fills_every_dispatch(&self) -> bool {
+        true
+    }
+
+    /// What the job recorded, under the job's counter names. It has no dispatches if nothing was
+    /// recorded, and a cut file is an error.
+    fn import(&self, job: &Job) -> Result<ProfilerOutput>;
+}

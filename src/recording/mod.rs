@@ -1,5 +1,6 @@
 //! The folder on disk, its manifest, and importers of other tools' layouts.
 
+pub mod folder;
 pub mod import;
 pub mod manifest;
 mod pass;

@@ -1,0 +1,111 @@
+//! The log lines that mean something, from `configs/faults/`.
+
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use regex::bytes::{Captures, Regex, RegexBuilder, RegexSet, RegexSetBuilder};
+use serde::Deserialize;
+
+use crate::config::Library;
+use crate::error::{Error, Result};
+use crate::recording::manifest::{Outcome, Reaction};
+use crate::soc::Profiler;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LineKind {
+    /// The run is lost, whatever its exit status, and is ended if it doesn't end itself.
+    #[default]
+    Fatal,
+    /// Explains a run that fails for other reasons, and is harmless otherwise.
+    Clue,
+    /// The profiler caught a signal.
+    Signal,
+    /// The profiler is writing its results.
+    Results,
+    /// Hides the line from the texts that follow.
+    Harmless,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct FaultFile {
+    profiler: Option<Profiler>,
+    texts: Vec<FaultText>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct FaultText {
+    pub name: String,
+    pattern: String,
+    #[serde(default)]
+    pub kind: LineKind,
+    pub outcome: Option<Outcome>,
+    #[serde(default)]
+    pub then: Reaction,
+    pub reason: Option<String>,
+    pub advice: Option<String>,
+    #[serde(skip)]
+    file: PathBuf,
+    /// Compiled on the first match, which most texts never have.
+    #[serde(skip)]
+    regex: OnceLock<Option<Regex>>,
+}
+
+#[derive(Debug)]
+pub struct FaultTexts {
+    texts: Vec<FaultText>,
+    any: RegexSet,
+}
+
+impl FaultTexts {
+    /// The user's texts come before the built-in ones, and replace those of the same name.
+    pub fn load(library: &Library, profiler: Profiler) -> Result<Self> {
+        let mut texts: Vec<FaultText> = Vec::new();
+        for file in library.files("faults")?.iter().rev() {
+            let parsed: FaultFile = file.parse()?;
+            if parsed.profiler.is_some_and(|only| only != profiler) {
+                continue;
+            }
+            for mut text in parsed.texts {
+                text.file.clone_from(&file.path);
+                if text.outcome == Some(Outcome::Ok) {
+                    return Err(text.mistake("a fault's outcome cannot be ok"));
+                }
+                if texts.iter().all(|known| known.name != text.name) {
+                    texts.push(text);
+                }
+            }
+        }
+        let mut any = RegexSetBuilder::new(texts.iter().map(|text| &text.pattern));
+        match any.unicode(false).build() {
+            Ok(any) => Ok(Self { texts, any }),
+            Err(error) => Err(match texts.iter().find(|text| text.regex().is_none()) {
+                Some(text) => text.mistake(&error.to_string()),
+                None => Error::new(error.to_string(), "Use fewer or simpler fault texts."),
+            }),
+        }
+    }
+
+    /// The first text that matches the line.
+    pub(super) fn find<'l>(&self, line: &'l [u8]) -> Option<(&FaultText, Captures<'l>)> {
+        if !self.any.is_match(line) {
+            return None;
+        }
+        let text = &self.texts[self.any.matches(line).iter().next()?];
+        Some((text, text.regex()?.captures(line)?))
+    }
+}
+
+impl FaultText {
+    fn regex(&self) -> Option<&Regex> {
+        let compile = || RegexBuilder::new(&self.pattern).unicode(false).build().ok();
+        self.regex.get_or_init(compile).as_ref()
+    }
+
+    fn mistake(&self, cause: &str) -> Error {
+        let cause = format!("fault text {}: {cause}", self.name);
+        Error::new(cause, "Correct it; docs/faults.md describes the fields.").in_file(&self.file)
+    }
+}
