@@ -77,8 +77,14 @@ impl Catalog {
         let draft = Draft::new(&parsed, &soc.lineage)?;
 
         let mut names = Names::new(soc);
-        draft.foreign_names.iter().for_each(|name| names.define_as_not_on_chip(name));
-        let values = draft.metrics.values().filter_map(|metric| metric.value.flatten());
+        draft
+            .foreign_names
+            .iter()
+            .for_each(|name| names.define_as_not_on_chip(name));
+        let values = draft
+            .metrics
+            .values()
+            .filter_map(|metric| metric.value.flatten());
         let quantities = draft.quantities.values().flatten().copied();
         names.define(&quantities.chain(values).collect::<Vec<_>>())?;
 
@@ -97,7 +103,11 @@ impl Catalog {
     pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
         self.blocks.iter().flat_map(|block| {
             block.tables.iter().flat_map(move |table| {
-                table.metrics.iter().map(move |metric| Entry { block, table, metric })
+                table.metrics.iter().map(move |metric| Entry {
+                    block,
+                    table,
+                    metric,
+                })
             })
         })
     }
@@ -143,13 +153,21 @@ fn formulas(sources: &Sources, names: &Names) -> Result<IndexMap<String, Formula
 fn blocks(draft: &Draft, names: &Names) -> Result<Vec<Block>> {
     let mut blocks = Vec::new();
     for (&id, block) in &draft.blocks {
-        let filled = block.tables.iter().filter(|(_, table)| !table.keys.is_empty());
+        let filled = block
+            .tables
+            .iter()
+            .filter(|(_, table)| !table.keys.is_empty());
         let tables: Vec<Table> = filled
             .map(|(number, content)| table(format!("{id}.{number}"), content, draft, names))
             .collect::<Result<_>>()?;
         if !tables.is_empty() {
             let (alias, name) = (block.alias.to_owned(), block.name.to_owned());
-            blocks.push(Block { id, alias, name, tables });
+            blocks.push(Block {
+                id,
+                alias,
+                name,
+                tables,
+            });
         }
     }
     Ok(blocks)
@@ -163,15 +181,26 @@ fn table(id: String, table: &DraftTable, draft: &Draft, names: &Names) -> Result
             metric(id.clone(), draft, names)?
         } else {
             let metric = metric(format!("{id}.{position}"), draft, names)?;
-            Metric { value: without_channel(metric.value, &draft.origin)?, ..metric }
+            Metric {
+                value: without_channel(metric.value, &draft.origin)?,
+                ..metric
+            }
         });
     }
-    Ok(Table { id, name: table.name.to_owned(), per_channel: table.per_channel, metrics })
+    Ok(Table {
+        id,
+        name: table.name.to_owned(),
+        per_channel: table.per_channel,
+        metrics,
+    })
 }
 
 fn metric(id: String, draft: &DraftMetric, names: &Names) -> Result<Metric> {
     let key = draft.origin.name;
-    let peak = draft.peak.flatten().map(|source| names.resolve(&source, &[]));
+    let peak = draft
+        .peak
+        .flatten()
+        .map(|source| names.resolve(&source, &[]));
     Ok(Metric {
         id,
         key: key.to_owned(),

@@ -89,11 +89,10 @@ impl Compiler<'_> {
                     compiler.term(&formula.term, channel)
                 })
             }
-            Term::Call(function, terms) if function.runs_over_channels() => {
-                self.once((&raw const terms[0], Some(u32::MAX)), |compiler| {
+            Term::Call(function, terms) if function.runs_over_channels() => self
+                .once((&raw const terms[0], Some(u32::MAX)), |compiler| {
                     compiler.over_channels(*function, &terms[0])
-                })
-            }
+                }),
             Term::Call(function, terms) => {
                 let parts = terms.iter().map(|term| self.term(term, channel)).collect();
                 self.call(*function, parts)
@@ -165,8 +164,10 @@ impl Compiler<'_> {
 
     fn over_channels(&mut self, function: Function, term: &Term) -> Compiled {
         let channels = self.environment.channels();
-        let steps: Vec<usize> =
-            channels.iter().flat_map(|&channel| self.term(term, Some(channel))).collect();
+        let steps: Vec<usize> = channels
+            .iter()
+            .flat_map(|&channel| self.term(term, Some(channel)))
+            .collect();
         match function {
             _ if steps.is_empty() => self.term(term, None),
             Function::OverChannels(operation) => Ok(self.fold(operation, &steps)),
@@ -179,7 +180,9 @@ impl Compiler<'_> {
     }
 
     fn fold(&mut self, operation: Operation, steps: &[usize]) -> usize {
-        steps[1..].iter().fold(steps[0], |left, &right| self.apply(operation, left, right))
+        steps[1..]
+            .iter()
+            .fold(steps[0], |left, &right| self.apply(operation, left, right))
     }
 
     fn apply(&mut self, operation: Operation, left: usize, right: usize) -> usize {

@@ -80,14 +80,21 @@ struct Reading<'a> {
 impl<'a> Reading<'a> {
     fn source(self, kind: &'a str, name: &'a str, text: &'a ByChip) -> Option<Source<'a>> {
         let text = text.on(self.lineage)?;
-        Some(Source { file: self.file, kind, name, text })
+        Some(Source {
+            file: self.file,
+            kind,
+            name,
+            text,
+        })
     }
 
     fn overlay(self, onto: &mut Sources<'a>, kind: &'a str, from: &'a IndexMap<String, ByChip>) {
         for (name, text) in from {
             match (self.source(kind, name, text), text) {
                 // A map that is silent on this chip leaves an earlier file's formula in force.
-                (None, ByChip::Each(texts)) if !self.lineage.iter().any(|c| texts.contains_key(c)) => {
+                (None, ByChip::Each(texts))
+                    if !self.lineage.iter().any(|c| texts.contains_key(c)) =>
+                {
                     onto.entry(name).or_insert(None);
                 }
                 (source, _) => onto.extend([(name.as_str(), source)]),
@@ -98,8 +105,16 @@ impl<'a> Reading<'a> {
     fn metric(self, entry: &'a MetricEntry) -> DraftMetric<'a> {
         let key = entry.key.as_str();
         let text = |field: &'a Option<ByChip>| field.as_ref()?.on(self.lineage);
-        let origin = Source { file: self.file, kind: "metric", name: key, text: key };
-        let value = entry.value.as_ref().map(|text| self.source("metric", key, text));
+        let origin = Source {
+            file: self.file,
+            kind: "metric",
+            name: key,
+            text: key,
+        };
+        let value = entry
+            .value
+            .as_ref()
+            .map(|text| self.source("metric", key, text));
         let same_as = entry.same_as.as_deref();
         DraftMetric {
             origin,
@@ -109,7 +124,10 @@ impl<'a> Reading<'a> {
             about: text(&entry.about),
             normalize: entry.normalize,
             value: value.or(same_as.map(|text| Some(Source { text, ..origin }))),
-            peak: entry.peak.as_ref().map(|text| self.source("the peak of metric", key, text)),
+            peak: entry
+                .peak
+                .as_ref()
+                .map(|text| self.source("the peak of metric", key, text)),
         }
     }
 }
@@ -118,9 +136,13 @@ impl<'a> Draft<'a> {
     pub fn new(files: &'a [(&'a Path, MetricFile)], lineage: &'a [String]) -> Result<Self> {
         let mut draft = Self::default();
         for (file, content) in files {
-            draft.foreign_names.extend(content.quantities.keys().map(String::as_str));
+            draft
+                .foreign_names
+                .extend(content.quantities.keys().map(String::as_str));
             let entries = content.tables.iter().flat_map(|table| &table.metrics);
-            draft.foreign_names.extend(entries.map(|entry| entry.key.as_str()));
+            draft
+                .foreign_names
+                .extend(entries.map(|entry| entry.key.as_str()));
             if admits(lineage, &content.only, &[]) {
                 draft.add_file(Reading { file, lineage }, content)?;
             }
@@ -135,14 +157,20 @@ impl<'a> Draft<'a> {
         reading.overlay(&mut self.quantities, "quantity", &content.quantities);
         reading.overlay(&mut self.normalizers, "normalizer", &content.normalizers);
         reading.overlay(&mut self.ops, "roofline quantity", &content.roofline.ops);
-        reading.overlay(&mut self.bytes, "roofline quantity", &content.roofline.bytes);
+        reading.overlay(
+            &mut self.bytes,
+            "roofline quantity",
+            &content.roofline.bytes,
+        );
         self.sets.extend(content.sets.clone());
         self.never_zero.extend_from_slice(&content.never_zero);
         let Some(entry) = &content.block else {
             let advice = "Add `block: {id: 30, name: My metrics}`.";
             return match content.tables.is_empty() {
                 true => Ok(()),
-                false => Err(Error::new("its tables are in no block", advice).in_file(reading.file)),
+                false => {
+                    Err(Error::new("its tables are in no block", advice).in_file(reading.file))
+                }
             };
         };
         let block = self.blocks.entry(entry.id).or_default();
@@ -164,11 +192,24 @@ impl<'a> Draft<'a> {
         entry: &'a TableEntry,
         keys_in_file: &mut HashSet<&'a str>,
     ) -> Result<()> {
-        let table = self.blocks.entry(block).or_default().tables.entry(entry.id).or_default();
-        let name = entry.name.as_ref().and_then(|name| name.on(reading.lineage));
+        let table = self
+            .blocks
+            .entry(block)
+            .or_default()
+            .tables
+            .entry(entry.id)
+            .or_default();
+        let name = entry
+            .name
+            .as_ref()
+            .and_then(|name| name.on(reading.lineage));
         table.name = name.unwrap_or(table.name);
         table.per_channel |= entry.per_channel;
-        for entry in entry.metrics.iter().filter(|m| admits(reading.lineage, &m.only, &m.except)) {
+        for entry in entry
+            .metrics
+            .iter()
+            .filter(|m| admits(reading.lineage, &m.only, &m.except))
+        {
             let key = entry.key.as_str();
             let mut metric = reading.metric(entry);
             match self.metrics.get(key) {
@@ -197,14 +238,21 @@ impl<'a> Draft<'a> {
             let base = self.metrics.get(key).ok_or_else(|| {
                 let near = did_you_mean(key, self.metrics.keys().copied());
                 let cause = format!("`same_as` names `{key}`, which is no metric of this chip");
-                origin.error(&cause, format!("{near}Give a key that --list-metrics shows."))
+                origin.error(
+                    &cause,
+                    format!("{near}Give a key that --list-metrics shows."),
+                )
             })?;
             metric = metric.or(*base);
         }
         if metric.value.is_none() {
             return Err(origin.error("it has no formula", "Add `value` or `same_as`."));
         }
-        if self.quantities.get(origin.name).is_some_and(Option::is_some) {
+        if self
+            .quantities
+            .get(origin.name)
+            .is_some_and(Option::is_some)
+        {
             return Err(origin.error("a quantity has the same name", "Rename one of them."));
         }
         Ok(metric)

@@ -112,7 +112,10 @@ impl Formula {
 
     pub fn divided_by(&self, divisor: &Self) -> Self {
         let terms = [self, divisor].map(|part| Term::Named(String::new(), part.clone()));
-        Self::new(&self.text, Term::Call(Function::Fold(Operation::Divide), terms.into()))
+        Self::new(
+            &self.text,
+            Term::Call(Function::Fold(Operation::Divide), terms.into()),
+        )
     }
 
     /// What a profile has to collect for it. `TCC_HIT[]` stands for every channel.

@@ -30,7 +30,13 @@ impl Operation {
     /// An operation of one argument ignores `b`.
     #[inline(always)]
     pub fn apply(self, a: f64, b: f64) -> f64 {
-        let known = |value: f64| if a.is_nan() || b.is_nan() { f64::NAN } else { value };
+        let known = |value: f64| {
+            if a.is_nan() || b.is_nan() {
+                f64::NAN
+            } else {
+                value
+            }
+        };
         let truth = |holds: bool| known(f64::from(u8::from(holds)));
         let is_true = |value: f64| value.abs() > 0.0;
         match self {

@@ -60,13 +60,20 @@ impl Program {
         needed[root] = true;
         for index in (0..=root).rev() {
             if needed[index] {
-                steps[index].operands().iter().for_each(|&operand| needed[operand] = true);
+                steps[index]
+                    .operands()
+                    .iter()
+                    .for_each(|&operand| needed[operand] = true);
             }
         }
         let mut inputs = IndexSet::new();
         let mut new_index = vec![0; steps.len()];
         let mut kept = Vec::new();
-        for (index, step) in steps.into_iter().enumerate().filter(|(index, _)| needed[*index]) {
+        for (index, step) in steps
+            .into_iter()
+            .enumerate()
+            .filter(|(index, _)| needed[*index])
+        {
             new_index[index] = kept.len();
             kept.push(match step {
                 Step::Constant(value) => Step::Constant(value),
@@ -87,7 +94,10 @@ impl Program {
     pub fn evaluate(&self, columns: &[&[f64]], row_count: usize) -> Values {
         let stride = row_count.clamp(1, CHUNK_ROWS);
         let mut scratch = vec![0.0; self.steps.len() * stride];
-        let mut values = Values { rows: Vec::with_capacity(row_count), clamped: false };
+        let mut values = Values {
+            rows: Vec::with_capacity(row_count),
+            clamped: false,
+        };
         for start in (0..row_count).step_by(stride) {
             let length = stride.min(row_count - start);
             for (index, step) in self.steps.iter().enumerate() {
@@ -114,7 +124,9 @@ impl Program {
 }
 
 fn clearly_less(a: &[f64], b: &[f64]) -> bool {
-    a.iter().zip(b).any(|(a, b)| b - a > NEGATIVE_TOLERANCE * b.abs())
+    a.iter()
+        .zip(b)
+        .any(|(a, b)| b - a > NEGATIVE_TOLERANCE * b.abs())
 }
 
 fn apply(operation: Operation, out: &mut [f64], a: &[f64], b: &[f64]) {

@@ -65,7 +65,8 @@ impl Names {
     /// Defines each source under its name. They may use each other in any order.
     pub fn define(&mut self, sources: &[Source]) -> Result<()> {
         let pending = sources.iter().map(|source| (source.name, source)).collect();
-        self.formulas.retain(|name, _| !HashMap::contains_key(&pending, name.as_str()));
+        self.formulas
+            .retain(|name, _| !HashMap::contains_key(&pending, name.as_str()));
         sources
             .iter()
             .try_for_each(|source| self.define_one(source, &pending, &mut Vec::new()))
@@ -105,7 +106,9 @@ impl Names {
     }
 
     fn resolve_tree(&self, source: &Source, tree: &Syntax, given: &[&str]) -> Result<Formula> {
-        let term = self.term(tree, given).map_err(|mistake| source.error_at(mistake))?;
+        let term = self
+            .term(tree, given)
+            .map_err(|mistake| source.error_at(mistake))?;
         match Formula::new(source.text.trim(), term) {
             formula if formula.depth > MAX_DEPTH => Err(too_deep(source)),
             formula => Ok(formula),
@@ -125,7 +128,11 @@ impl Names {
             Syntax::Figure(name, at) => {
                 let near = did_you_mean(name, self.figures.iter().map(String::as_str));
                 let advice = format!("{near}A chip's file can add it under `constants`.");
-                Err(Mistake::new(at, format!("there is no figure `${name}`"), advice))
+                Err(Mistake::new(
+                    at,
+                    format!("there is no figure `${name}`"),
+                    advice,
+                ))
             }
             Syntax::EachChannel(event, at) => match self.soc.counter(&format!("{event}[0]")) {
                 Some(_) => Ok(Term::EachChannel(event.to_owned())),
@@ -148,16 +155,24 @@ impl Names {
         if let Some(formula) = self.formulas.get(name) {
             return Some(Term::Named(name.to_owned(), formula.clone()));
         }
-        self.soc.counter(name).map(|_| Term::Input(Input::Counter(name.to_owned())))
+        self.soc
+            .counter(name)
+            .map(|_| Term::Input(Input::Counter(name.to_owned())))
     }
 
     fn unknown_name(&self, name: &str, at: usize) -> Mistake {
-        let counters: BTreeSet<String> =
-            self.formulas.values().flat_map(Formula::counters_to_read).collect();
+        let counters: BTreeSet<String> = self
+            .formulas
+            .values()
+            .flat_map(Formula::counters_to_read)
+            .collect();
         let known = self.formulas.keys().chain(&counters).map(String::as_str);
         Mistake::new(
             at,
-            format!("`{name}` is no quantity, metric or counter of {}", self.soc.arch),
+            format!(
+                "`{name}` is no quantity, metric or counter of {}",
+                self.soc.arch
+            ),
             format!(
                 "{}Correct the name, or keep the formula to other chips with `only`.",
                 did_you_mean(name, known)

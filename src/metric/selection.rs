@@ -40,7 +40,9 @@ impl Entry<'_> {
     /// Whether `word` names this metric alone, or one channel of it.
     pub fn is_named(&self, word: &str) -> bool {
         let names_channel = self.table.per_channel && {
-            let by_id = word.rsplit_once('.').filter(|(table, _)| *table == self.table.id);
+            let by_id = word
+                .rsplit_once('.')
+                .filter(|(table, _)| *table == self.table.id);
             let by_key = word.strip_suffix(']').and_then(|word| word.split_once('['));
             let channel = by_id.or(by_key.filter(|(key, _)| *key == self.metric.key));
             channel.is_some_and(|(_, channel)| channel.parse::<u32>().is_ok())
@@ -68,12 +70,17 @@ impl Catalog {
                 words
             }
         };
-        Ok(self.entries().filter(|entry| words.iter().any(|w| entry.is_within(w))).collect())
+        Ok(self
+            .entries()
+            .filter(|entry| words.iter().any(|w| entry.is_within(w)))
+            .collect())
     }
 
     /// The counters of each selected metric, on a device with that many L2 channels.
     pub fn needs(&self, selection: &Selection, channels: u32) -> Result<Vec<BTreeSet<String>>> {
-        let roofline = self.roofline_formulas().filter(|_| selection.has_roofline());
+        let roofline = self
+            .roofline_formulas()
+            .filter(|_| selection.has_roofline());
         let mut needs: Vec<_> = roofline.map(Formula::counters_to_collect).collect();
         for Entry { metric, .. } in self.select(selection)? {
             let formulas = std::iter::once(&metric.value).chain(&metric.peak);
@@ -81,10 +88,15 @@ impl Catalog {
         }
         needs.retain(|need| !need.is_empty());
         let spell_out = |counter: String| match counter.strip_suffix("[]") {
-            Some(event) => (0..channels).map(|channel| format!("{event}[{channel}]")).collect(),
+            Some(event) => (0..channels)
+                .map(|channel| format!("{event}[{channel}]"))
+                .collect(),
             None => vec![counter],
         };
-        Ok(needs.into_iter().map(|need| need.into_iter().flat_map(spell_out).collect()).collect())
+        Ok(needs
+            .into_iter()
+            .map(|need| need.into_iter().flat_map(spell_out).collect())
+            .collect())
     }
 
     /// An error for a word that names nothing here, with the words that come near it.
@@ -92,9 +104,15 @@ impl Catalog {
         let aliases = self.blocks.iter().map(|block| block.alias.as_str());
         let keys = self.entries().map(|entry| entry.metric.key.as_str());
         let tables = self.blocks.iter().flat_map(|block| &block.tables);
-        let near = did_you_mean(word, aliases.chain(keys).chain(tables.map(|t| t.id.as_str())));
-        let blocks: Vec<String> =
-            self.blocks.iter().map(|block| format!("{} {}", block.id, block.alias)).collect();
+        let near = did_you_mean(
+            word,
+            aliases.chain(keys).chain(tables.map(|t| t.id.as_str())),
+        );
+        let blocks: Vec<String> = self
+            .blocks
+            .iter()
+            .map(|block| format!("{} {}", block.id, block.alias))
+            .collect();
         Error::usage(
             format!("{} has no block or metric `{word}`", self.arch),
             format!(
@@ -109,7 +127,11 @@ impl Catalog {
         let known = is_one_of(word, &ROOFLINE_NAMES)
             || is_one_of(word, &SUMMARY_NAMES)
             || self.entries().any(|entry| entry.is_within(word));
-        if known { Ok(()) } else { Err(self.unknown(word)) }
+        if known {
+            Ok(())
+        } else {
+            Err(self.unknown(word))
+        }
     }
 
     fn set(&self, name: &str) -> Result<&Vec<String>> {

@@ -45,7 +45,11 @@ pub struct Mistake {
 
 impl Mistake {
     pub fn new(at: usize, cause: impl Into<String>, advice: impl Into<String>) -> Self {
-        Self { at, cause: cause.into(), advice: advice.into() }
+        Self {
+            at,
+            cause: cause.into(),
+            advice: advice.into(),
+        }
     }
 }
 
@@ -56,7 +60,11 @@ pub fn parse(text: &str) -> Parsed<'_> {
         let cause = format!("the formula is longer than {MAX_LENGTH} bytes");
         return Err(Mistake::new(0, cause, "Name its parts under `quantities`."));
     }
-    let mut parser = Parser { text, at: 0, nesting: 0 };
+    let mut parser = Parser {
+        text,
+        at: 0,
+        nesting: 0,
+    };
     let tree = parser.operators(0)?;
     match parser.rest() {
         "" => Ok(tree),
@@ -208,8 +216,16 @@ impl<'a> Parser<'a> {
     fn call(&mut self, name: &str, start: usize) -> Parsed<'a> {
         let Some(&(_, function, least, most)) = FUNCTIONS.iter().find(|f| f.0 == name) else {
             let names = FUNCTIONS.map(|function| function.0);
-            let advice = format!("{}There are {}.", did_you_mean(name, names), names.join(", "));
-            return Err(Mistake::new(start, format!("there is no function `{name}`"), advice));
+            let advice = format!(
+                "{}There are {}.",
+                did_you_mean(name, names),
+                names.join(", ")
+            );
+            return Err(Mistake::new(
+                start,
+                format!("there is no function `{name}`"),
+                advice,
+            ));
         };
         let mut arguments = vec![self.operators(0)?];
         while self.eat(",") {
@@ -219,7 +235,11 @@ impl<'a> Parser<'a> {
         if !(least..=most).contains(&arguments.len()) {
             let more = if most > least { " or more" } else { "" };
             let cause = format!("`{name}` cannot take {} arguments", arguments.len());
-            return Err(Mistake::new(start, cause, format!("Give it {least}{more}.")));
+            return Err(Mistake::new(
+                start,
+                cause,
+                format!("Give it {least}{more}."),
+            ));
         }
         Ok(Syntax::Call(function, arguments))
     }

@@ -1,1 +1,3 @@
 //! The driver: passes, retries, diagnosis and resume.
+
+pub mod node;
