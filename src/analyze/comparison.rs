@@ -59,7 +59,8 @@ pub struct KernelSide {
     pub id: usize,
     pub dispatches: usize,
     pub duration_ns: Option<f64>,
-    pub mean_ns: Option<f64>,
+    /// The median time of a launch, weighted over the kernel's launch shapes.
+    pub launch_ns: Option<f64>,
     pub bound: Option<String>,
     pub pct_of_roof: Option<f64>,
 }

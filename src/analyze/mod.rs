@@ -1,10 +1,91 @@
 //! Metrics, roofline, findings and comparison.
 
+mod columns;
+mod compare;
 pub mod comparison;
+mod device;
+mod dispatches;
+mod doubts;
+mod filter;
+mod groups;
+mod kernels;
+mod metrics;
+pub mod names;
 pub mod report;
+mod roofline;
+mod single;
+mod statistics;
+
+use std::path::PathBuf;
 
 pub use comparison::Comparison;
+pub use device::Correction;
+pub use filter::{DispatchIds, Filter};
 pub use report::Report;
+
+use crate::config::Library;
+use crate::error::Result;
+use crate::metric::Selection;
+use crate::progress::Progress;
+
+/// How many kernels, longest first, a comparison finds the moved metrics of.
+const COMPARED_KERNELS: usize = 100;
+
+#[derive(Debug, Clone)]
+pub struct Settings {
+    pub metrics: Selection,
+    /// A key of the catalog's normalizers.
+    pub normal_unit: String,
+    /// How many kernels, longest first, get metrics of their own.
+    pub detailed_kernels: usize,
+    pub dispatches: DispatchDetail,
+    pub corrections: Vec<Correction>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum DispatchDetail {
+    None,
+    Listed,
+    Rooflines,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            metrics: Selection::Roofline,
+            normal_unit: "per_kernel".to_owned(),
+            detailed_kernels: 0,
+            dispatches: DispatchDetail::None,
+            corrections: Vec::new(),
+        }
+    }
+}
+
+/// Reports on one recording, or compares several with the first.
+pub fn analyze(
+    library: &Library,
+    recordings: &[(PathBuf, Filter)],
+    settings: &Settings,
+    progress: &dyn Progress,
+) -> Result<Analysis> {
+    if let [(path, filter)] = recordings {
+        let report = single::report(library, path, filter, settings, progress)?;
+        return Ok(Analysis::Single(Box::new(report)));
+    }
+    let for_comparison = Settings {
+        detailed_kernels: settings.detailed_kernels.max(COMPARED_KERNELS),
+        ..settings.clone()
+    };
+    let runs = (recordings.iter())
+        .map(|(path, filter)| single::report(library, path, filter, &for_comparison, progress))
+        .collect::<Result<_>>()?;
+    let picked = (recordings.iter()).all(|(_, f)| !f.kernels.is_empty() || !f.dispatches.is_empty());
+    let mut comparison = compare::compare(runs, picked);
+    for run in &mut comparison.runs {
+        run.kernels.iter_mut().skip(settings.detailed_kernels).for_each(|k| k.metrics.clear());
+    }
+    Ok(Analysis::Compared(comparison))
+}
 
 /// What `analyze` answers, for one recording or for several.
 #[derive(Debug, Clone, serde::Serialize)]

@@ -81,9 +81,16 @@ pub struct Kernel {
     /// Totals of the raw counters, on a chip that has no metrics defined.
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
     pub counters: IndexMap<String, f64>,
-    /// The launch times of each (grid, workgroup) size, to judge a change against.
     #[serde(skip)]
-    pub shapes: BTreeMap<(u64, u32), Spread>,
+    pub typical_launch: Option<TypicalLaunch>,
+}
+
+/// What a comparison judges a kernel by.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct TypicalLaunch {
+    pub ns: f64,
+    /// Its standard error; missing if no launch shape was repeated.
+    pub error_ns: Option<f64>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]

@@ -1,0 +1,106 @@
+//! The device to compute with: the recorded one, repaired and then corrected by the user.
+
+use std::str::FromStr;
+
+use crate::config::Library;
+use crate::error::Result;
+use crate::soc::{Device, Repair, SPEC_NAMES, Soc};
+use crate::text::{did_you_mean, list_some};
+
+const TEXT_NAMES: [&str; 4] = ["gpu_arch", "gpu_model", "compute_partition", "memory_partition"];
+
+/// One `name:value` of `--specs-correction`.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Correction {
+    Number(&'static str, f64),
+    Text(&'static str, String),
+}
+
+impl FromStr for Correction {
+    type Err = String;
+
+    fn from_str(text: &str) -> std::result::Result<Self, String> {
+        let (name, value) = text.split_once([':', '=']).ok_or("write name:value")?;
+        let (name, value) = (name.trim().replace("num_memory_", "num_hbm_"), value.trim());
+        if let Some(name) = TEXT_NAMES.into_iter().find(|known| *known == name) {
+            return Ok(Self::Text(name, value.to_owned()));
+        }
+        let all = || SPEC_NAMES.into_iter().chain(TEXT_NAMES);
+        let name = SPEC_NAMES.into_iter().find(|known| *known == name).ok_or_else(|| {
+            let near = did_you_mean(&name, all());
+            format!("there is no spec `{name}`. {near}There are {}", list_some(all(), usize::MAX))
+        })?;
+        match value.parse::<f64>() {
+            Ok(number) if (1.0..1e9).contains(&number) => Ok(Self::Number(name, number)),
+            _ => Err(format!("{name} must be a number from 1 to 1e9")),
+        }
+    }
+}
+
+impl Correction {
+    fn name(&self) -> &'static str {
+        match self {
+            Self::Number(name, _) | Self::Text(name, _) => name,
+        }
+    }
+
+    fn apply(&self, device: &mut Device) {
+        match self {
+            Self::Number(name, number) => device.specs.extend([((*name).to_owned(), *number)]),
+            Self::Text("gpu_arch", text) => device.arch.clone_from(text),
+            Self::Text("gpu_model", text) => (device.model, device.chip_id) = (text.clone(), None),
+            Self::Text("compute_partition", text) => device.compute_partition = Some(text.clone()),
+            Self::Text(_, text) => device.memory_partition = Some(text.clone()),
+        }
+    }
+}
+
+pub struct Settled {
+    pub device: Device,
+    /// `None` for a chip that has no file.
+    pub soc: Option<Soc>,
+    /// The specs that are not as recorded.
+    pub repaired: Vec<String>,
+    pub warning: Option<String>,
+}
+
+pub fn settle(library: &Library, recorded: &Device, corrections: &[Correction]) -> Result<Settled> {
+    let correct = |device: &mut Device| corrections.iter().for_each(|c| c.apply(device));
+    let mut device = recorded.clone();
+    // Before the repair, so that other figures follow from them; and after it, so that they stand.
+    correct(&mut device);
+    let soc = Soc::find(library, &device.arch)?;
+    let mut repairs = soc.as_ref().map(|soc| soc.repair(&mut device)).unwrap_or_default();
+    correct(&mut device);
+    repairs.retain(|repair| corrections.iter().all(|c| c.name() != repair.spec));
+    let warning = match &soc {
+        None => Some(unknown_chip(&device.arch)),
+        Some(_) => (!repairs.is_empty()).then(|| repaired(&repairs, &device)),
+    };
+    let corrected = corrections.iter().map(|correction| correction.name().to_owned());
+    let repaired = repairs.into_iter().map(|repair| repair.spec).chain(corrected).collect();
+    Ok(Settled { device, soc, repaired, warning })
+}
+
+fn unknown_chip(arch: &str) -> String {
+    let (cause, advice) = match arch {
+        "" => (
+            "The recording doesn't say which GPU it is from".to_owned(),
+            "Put its sysinfo.csv or agent file beside it, or give --specs-correction gpu_arch:gfx942,cu_per_gpu:304",
+        ),
+        arch => (format!("There is no spec for {arch}"), "--config-dir can add a chip"),
+    };
+    format!("{cause}, so there are only kernel times and raw counters. {advice}.")
+}
+
+fn repaired(repairs: &[Repair], device: &Device) -> String {
+    let changes = repairs.iter().map(|Repair { spec, recorded, used }| match recorded {
+        Some(recorded) => format!("{spec} {used} (recorded as {recorded})"),
+        None => format!("{spec} {used} (not recorded)"),
+    });
+    let chip = if device.model.is_empty() { &device.arch } else { &device.model };
+    format!(
+        "Specs repaired from the table for {chip}: {}. --specs-correction overrides them.",
+        list_some(changes, usize::MAX)
+    )
+}

@@ -1,0 +1,47 @@
+//! The selected dispatches one by one.
+
+use super::groups::{Groups, finite};
+use super::kernels::Kernels;
+use super::report::{DispatchRow, Roofline};
+use crate::merge::Merged;
+
+/// More points than a chart can show.
+const MAX_ROOFLINES: usize = 2000;
+
+/// In the order of the recording.
+pub fn list(merged: &Merged, kernels: &Kernels) -> Vec<DispatchRow> {
+    (merged.dispatches.iter().zip(&kernels.place_of_row))
+        .filter_map(|(dispatch, place)| {
+            Some(DispatchRow {
+                id: dispatch.id,
+                kernel: kernels.list[(*place)? as usize].id,
+                gpu: dispatch.gpu,
+                rank: dispatch.rank,
+                grid_size: dispatch.grid_size,
+                workgroup_size: dispatch.workgroup_size,
+                duration_ns: finite(dispatch.duration_ns),
+                roofline: None,
+            })
+        })
+        .collect()
+}
+
+/// Gives the longest dispatches of the list a roofline of their own.
+pub fn add_rooflines(
+    list: &mut [DispatchRow],
+    kernels: &Kernels,
+    rooflines: impl FnOnce(&Groups) -> Vec<Roofline>,
+) {
+    let time = |index: usize| list[index].duration_ns.unwrap_or(0.0);
+    let mut longest: Vec<usize> = (0..list.len()).collect();
+    longest.sort_by(|a, b| time(*b).total_cmp(&time(*a)));
+    longest.truncate(MAX_ROOFLINES);
+    longest.sort_unstable();
+    let mut indices = 0..;
+    let group_of_row = (kernels.place_of_row.iter())
+        .map(|place| longest.binary_search(&place.and_then(|_| indices.next())?).ok());
+    let rooflines = rooflines(&Groups::new(longest.len(), group_of_row));
+    for (index, roofline) in longest.into_iter().zip(rooflines) {
+        list[index].roofline = Some(Box::new(roofline));
+    }
+}

@@ -1,0 +1,157 @@
+//! Which dispatches to analyse: `-k`, `-d`, `--gpu-id` and `--ranks`.
+
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+use std::str::FromStr;
+
+use super::names;
+use crate::error::{Error, Result};
+use crate::merge::Merged;
+use crate::recording::Dispatch;
+use crate::text::{counted, did_you_mean, list_some};
+
+const SEE_THE_LIST: &str = "--list-stats shows the kernels and dispatches with their ids.";
+
+/// An empty list selects everything.
+#[derive(Debug, Clone, Default)]
+pub struct Filter {
+    /// Ids, whole names, or parts of names.
+    pub kernels: Vec<String>,
+    pub dispatches: Vec<DispatchIds>,
+    pub gpus: Vec<u32>,
+    pub ranks: Vec<u32>,
+}
+
+/// `7`, `3:9` (both included), `> 0`, `>= 1`, `< 5` or `<= 4`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct DispatchIds(RangeInclusive<u64>);
+
+impl FromStr for DispatchIds {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
+        let text = text.trim();
+        let id = |digits: &str| digits.trim().parse::<u64>().ok();
+        let (sign, rest) = text.split_at(text.len() - text.trim_start_matches(['<', '>', '=']).len());
+        let range = || match (sign, rest.split_once([':', '-'])) {
+            ("", Some((first, last))) => Some(id(first)?..=id(last)?),
+            ("", None) => Some(id(rest)?..=id(rest)?),
+            (">", _) => Some(id(rest)?.checked_add(1)?..=u64::MAX),
+            (">=", _) => Some(id(rest)?..=u64::MAX),
+            ("<", _) => Some(0..=id(rest)?.checked_sub(1)?),
+            ("<=", _) => Some(0..=id(rest)?),
+            _ => None,
+        };
+        range().filter(|range| !range.is_empty()).map(Self).ok_or("write 7, 3:9 or '> 0'")
+    }
+}
+
+impl Filter {
+    /// Whether each dispatch is selected. `by_id` lists the kernels' indices in the order of their ids.
+    pub fn apply(&self, merged: &Merged, by_id: &[usize]) -> Result<Vec<bool>> {
+        let dispatches = &merged.dispatches;
+        check_present("GPU", &self.gpus, dispatches.iter().map(|d| d.gpu))?;
+        check_present("rank", &self.ranks, dispatches.iter().filter_map(|d| d.rank))?;
+        self.dispatches.iter().try_for_each(|ids| check_dispatches(ids, dispatches))?;
+        let mut is_kernel_chosen = vec![self.kernels.is_empty(); merged.kernels.len()];
+        for word in &self.kernels {
+            for kernel in find_kernels(word, &merged.kernels, by_id)? {
+                is_kernel_chosen[kernel] = true;
+            }
+        }
+        let is_selected = |dispatch: &Dispatch| {
+            is_kernel_chosen[dispatch.kernel as usize]
+                && any_or_none(&self.dispatches, |ids| ids.0.contains(&dispatch.id))
+                && any_or_none(&self.gpus, |gpu| *gpu == dispatch.gpu)
+                && any_or_none(&self.ranks, |rank| Some(*rank) == dispatch.rank)
+        };
+        let selected: Vec<bool> = dispatches.iter().map(is_selected).collect();
+        match selected.contains(&true) {
+            true => Ok(selected),
+            false => Err(Error::new("no dispatch passes all the filters at once", SEE_THE_LIST)),
+        }
+    }
+}
+
+fn any_or_none<T>(choices: &[T], matches: impl Fn(&T) -> bool) -> bool {
+    choices.is_empty() || choices.iter().any(matches)
+}
+
+fn check_present(what: &str, wanted: &[u32], recorded: impl Iterator<Item = u32>) -> Result<()> {
+    if wanted.is_empty() {
+        return Ok(());
+    }
+    let recorded: BTreeSet<u32> = recorded.collect();
+    let Some(absent) = wanted.iter().find(|id| !recorded.contains(id)) else {
+        return Ok(());
+    };
+    let advice = match recorded.is_empty() {
+        true => format!("It has no {what}s: leave out that filter."),
+        false => format!("Choose from {}.", list_some(recorded.iter().map(u32::to_string), 16)),
+    };
+    Err(Error::new(format!("the recording has no {what} {absent}"), advice))
+}
+
+fn check_dispatches(DispatchIds(wanted): &DispatchIds, dispatches: &[Dispatch]) -> Result<()> {
+    let ids = || dispatches.iter().map(|dispatch| dispatch.id);
+    if ids().any(|id| wanted.contains(&id)) {
+        return Ok(());
+    }
+    let which = match (*wanted.start(), *wanted.end()) {
+        (first, last) if first == last => first.to_string(),
+        (first, u64::MAX) => format!("from {first} on"),
+        (first, last) => format!("from {first} to {last}"),
+    };
+    let (first, last) = (ids().min().unwrap_or(0), ids().max().unwrap_or(0));
+    Err(Error::new(
+        format!("the recording has no dispatch {which}"),
+        format!("Its ids run from {first} to {last}. {SEE_THE_LIST}"),
+    ))
+}
+
+fn find_kernels(word: &str, kernels: &[String], by_id: &[usize]) -> Result<Vec<usize>> {
+    let short_names = || names::short_names(by_id.iter().map(|&index| kernels[index].as_str()));
+    if let Ok(id) = word.parse::<usize>() {
+        return by_id.get(id).map(|&kernel| vec![kernel]).ok_or_else(|| {
+            let known = short_names().into_iter().enumerate().map(|(id, n)| format!("{id} {n}"));
+            Error::new(
+                format!("there is no kernel {id}: the recording has {}", counted(by_id.len(), "kernel")),
+                format!("Choose from {}. {SEE_THE_LIST}", list_some(known, 5)),
+            )
+        });
+    }
+    let short_names = short_names();
+    let matching = |matches: &dyn Fn(&str) -> bool| -> Vec<usize> {
+        (by_id.iter().zip(&short_names))
+            .filter(|(index, short)| matches(&kernels[**index]) || matches(short))
+            .map(|(index, _)| *index)
+            .collect()
+    };
+    [matching(&|name| name == word), matching(&|name| name.contains(word))]
+        .into_iter()
+        .find(|found| !found.is_empty())
+        .ok_or_else(|| {
+            let advice = match did_you_mean(word, short_names.iter().map(String::as_str)) {
+                near if near.is_empty() => format!("It has {}. ", list_some(&short_names, 5)),
+                near => near,
+            };
+            Error::new(format!("no kernel's name contains `{word}`"), advice + SEE_THE_LIST)
+        })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn dispatch_ids_take_single_ids_ranges_and_bounds() {
+        let parsed = |text: &str| text.parse::<DispatchIds>().map(|ids| ids.0).ok();
+        assert_eq!(parsed("7"), Some(7..=7));
+        assert_eq!(parsed("3:9"), Some(3..=9));
+        assert_eq!(parsed("> 0"), Some(1..=u64::MAX));
+        assert_eq!(parsed("<=4"), Some(0..=4));
+        for nonsense in ["", "9:3", "<0", "=>1", "x", ">18446744073709551615"] {
+            assert_eq!(parsed(nonsense), None, "{nonsense}");
+        }
+    }
+}
