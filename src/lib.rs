@@ -40,4 +40,7 @@ mod render;
 
 mod cli;
 
+#[cfg(test)]
+mod testing;
+
 pub use cli::run;

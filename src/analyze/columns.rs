@@ -57,11 +57,18 @@ impl<'a> Columns<'a> {
         let mut counters: HashMap<&str, Vec<_>> = HashMap::default();
         let mut suspect = BTreeSet::new();
         for (index, pass) in merged.passes.iter().enumerate() {
-            for (name, column) in pass.counters.iter().filter(|(_, column)| has_values(column)) {
+            for (name, column) in pass
+                .counters
+                .iter()
+                .filter(|(_, column)| has_values(column))
+            {
                 if never_zero.contains(name) && !column.iter().any(|value| *value > 0.0) {
                     suspect.insert(name.as_str());
                 } else {
-                    counters.entry(name).or_default().push((index, column.as_slice()));
+                    counters
+                        .entry(name)
+                        .or_default()
+                        .push((index, column.as_slice()));
                 }
             }
         }
@@ -82,7 +89,9 @@ impl<'a> Columns<'a> {
 
     /// Takes all of a formula's inputs from one pass where there is one that has them.
     pub fn bind(&self, formula: &Formula, channel: Option<u32>) -> Result<Bound<'_>, Missing> {
-        let program = formula.compile(self, channel).map_err(|lack| self.explain(lack))?;
+        let program = formula
+            .compile(self, channel)
+            .map_err(|lack| self.explain(lack))?;
         let passes = self.fewest_passes(&program);
         let column = |input: &Input| match input {
             Input::Counter(name) => passes.iter().find_map(|&pass| self.counter(name, pass)),
@@ -100,12 +109,18 @@ impl<'a> Columns<'a> {
     pub fn field(&self, field: Field) -> &[f64] {
         self.fields[field as usize].get_or_init(|| {
             let dispatches = self.merged.dispatches.iter();
-            dispatches.map(|dispatch| field_of(dispatch, field).unwrap_or(f64::NAN)).collect()
+            dispatches
+                .map(|dispatch| field_of(dispatch, field).unwrap_or(f64::NAN))
+                .collect()
         })
     }
 
     fn counter(&self, name: &str, pass: usize) -> Option<&'a [f64]> {
-        let (_, column) = self.counters.get(name)?.iter().find(|(index, _)| *index == pass)?;
+        let (_, column) = self
+            .counters
+            .get(name)?
+            .iter()
+            .find(|(index, _)| *index == pass)?;
         Some(column)
     }
 
@@ -124,7 +139,9 @@ impl<'a> Columns<'a> {
         let mut chosen = Vec::new();
         while !remaining.is_empty() {
             let held = |pass: usize| {
-                remaining.iter().filter(move |name| self.counter(name, pass).is_some())
+                remaining
+                    .iter()
+                    .filter(move |name| self.counter(name, pass).is_some())
             };
             // A file that was recorded for one accumulator serves others only as a last resort.
             let usefulness = |&pass: &usize| {
@@ -134,7 +151,9 @@ impl<'a> Columns<'a> {
                 (is_meant && count > 0, count)
             };
             let passes = (0..self.merged.passes.len()).rev();
-            let best = passes.max_by_key(usefulness).expect("each counter is in some pass");
+            let best = passes
+                .max_by_key(usefulness)
+                .expect("each counter is in some pass");
             remaining.retain(|name| self.counter(name, best).is_none());
             chosen.push(best);
         }
@@ -158,11 +177,17 @@ impl<'a> Columns<'a> {
     }
 
     fn why_absent(&self, counters: &[&str]) -> String {
-        let suspect: Vec<_> = counters.iter().filter(|c| self.suspect.contains(*c)).collect();
+        let suspect: Vec<_> = counters
+            .iter()
+            .filter(|c| self.suspect.contains(*c))
+            .collect();
         if !suspect.is_empty() {
             return format!("suspect: {} reads 0", list_some(suspect, 2));
         }
-        let lost = self.lost.iter().find(|lost| counters.iter().any(|name| is_lost(name, lost)));
+        let lost = self
+            .lost
+            .iter()
+            .find(|lost| counters.iter().any(|name| is_lost(name, lost)));
         lost.map_or("not collected", |lost| &lost.reason).to_owned()
     }
 }
@@ -170,7 +195,10 @@ impl<'a> Columns<'a> {
 /// A per-channel counter counts as lost with any of its channels.
 pub fn is_lost(counter: &str, lost: &LostCounters) -> bool {
     match counter.find('[') {
-        Some(bracket) => lost.counters.iter().any(|name| name.starts_with(&counter[..=bracket])),
+        Some(bracket) => lost
+            .counters
+            .iter()
+            .any(|name| name.starts_with(&counter[..=bracket])),
         None => lost.counters.iter().any(|name| name == counter),
     }
 }

@@ -21,16 +21,28 @@ const MOVED_METRICS: usize = 5;
 /// With `picked`, the user chose each run's kernels, so they are paired even if names differ.
 pub fn compare(mut runs: Vec<Report>, picked: bool) -> Comparison {
     make_names_distinct(&mut runs);
-    let changes = runs[1..].iter().map(|after| run_change(&runs[0], after, picked)).collect();
-    Comparison { schema: SCHEMA, runs, changes }
+    let changes = runs[1..]
+        .iter()
+        .map(|after| run_change(&runs[0], after, picked))
+        .collect();
+    Comparison {
+        schema: SCHEMA,
+        runs,
+        changes,
+    }
 }
 
 impl Comparison {
     /// The kernels that are more than `limit_pct` slower, beyond noise, each with its run's name.
     pub fn slower_than(&self, limit_pct: f64) -> Vec<(&str, &KernelChange)> {
-        let kernels = self.changes.iter().flat_map(|run| run.kernels.iter().map(|k| (&*run.after, k)));
+        let kernels = self
+            .changes
+            .iter()
+            .flat_map(|run| run.kernels.iter().map(|k| (&*run.after, k)));
         kernels
-            .filter(|(_, kernel)| kernel.change_pct > Some(limit_pct.max(kernel.noise_pct.unwrap_or(0.0))))
+            .filter(|(_, kernel)| {
+                kernel.change_pct > Some(limit_pct.max(kernel.noise_pct.unwrap_or(0.0)))
+            })
             .collect()
     }
 }
@@ -44,13 +56,28 @@ fn make_names_distinct(runs: &mut [Report]) {
         &|run| Some(run.name.clone()).filter(|name| !name.is_empty()),
         &|run| folder(run, 0),
         &|run| folder(run, 1),
-        &|run| Some(run.kernels.first().filter(|_| run.kernels.len() == 1)?.short_name.clone()),
+        &|run| {
+            Some(
+                run.kernels
+                    .first()
+                    .filter(|_| run.kernels.len() == 1)?
+                    .short_name
+                    .clone(),
+            )
+        },
     ];
     let names = (candidates.iter())
         .filter_map(|name| runs.iter().map(name).collect::<Option<Vec<_>>>())
         .find(|names| names.iter().collect::<HashSet<_>>().len() == runs.len())
-        .unwrap_or_else(|| runs.iter().zip(1..).map(|(run, n)| format!("{} #{n}", run.name)).collect());
-    runs.iter_mut().zip(names).for_each(|(run, name)| run.name = name);
+        .unwrap_or_else(|| {
+            runs.iter()
+                .zip(1..)
+                .map(|(run, n)| format!("{} #{n}", run.name))
+                .collect()
+        });
+    runs.iter_mut()
+        .zip(names)
+        .for_each(|(run, name)| run.name = name);
 }
 
 fn run_change(before: &Report, after: &Report, picked: bool) -> RunChange {
@@ -70,7 +97,9 @@ fn run_change(before: &Report, after: &Report, picked: bool) -> RunChange {
         after: after.name.clone(),
         duration_change_pct: change_pct(before.duration_ns, after.duration_ns),
         kernels,
-        metrics: metric_pairs(&before.metrics, &after.metrics).map(metric_change).collect(),
+        metrics: metric_pairs(&before.metrics, &after.metrics)
+            .map(metric_change)
+            .collect(),
     }
 }
 
@@ -82,7 +111,11 @@ fn partners(before: &[Kernel], after: &[Kernel], picked: bool) -> Vec<Option<usi
         let key = |kernel: &Kernel| at_detail(&kernel.name, detail).replace(' ', "");
         let taken: HashSet<usize> = partners.iter().flatten().copied().collect();
         let mut by_key: HashMap<String, [Vec<usize>; 2]> = HashMap::default();
-        for (index, kernel) in before.iter().enumerate().filter(|(i, _)| partners[*i].is_none()) {
+        for (index, kernel) in before
+            .iter()
+            .enumerate()
+            .filter(|(i, _)| partners[*i].is_none())
+        {
             by_key.entry(key(kernel)).or_default()[0].push(index);
         }
         for (index, kernel) in after.iter().enumerate().filter(|(i, _)| !taken.contains(i)) {
@@ -102,7 +135,9 @@ fn partners(before: &[Kernel], after: &[Kernel], picked: bool) -> Vec<Option<usi
 
 fn kernel_change(before: Option<&Kernel>, after: Option<&Kernel>) -> Option<KernelChange> {
     let named = before.or(after)?;
-    let launches = before.and_then(|k| k.typical_launch).zip(after.and_then(|k| k.typical_launch));
+    let launches = before
+        .and_then(|k| k.typical_launch)
+        .zip(after.and_then(|k| k.typical_launch));
     let change_pct = launches.and_then(|(a, b)| change_pct(Some(a.ns), Some(b.ns)));
     let noise_pct = launches.and_then(|(a, b)| {
         let error = a.error_ns.or(b.error_ns)?.hypot(b.error_ns.or(a.error_ns)?);
@@ -112,7 +147,9 @@ fn kernel_change(before: Option<&Kernel>, after: Option<&Kernel>) -> Option<Kern
         _ if before.is_none() => Verdict::New,
         _ if after.is_none() => Verdict::Vanished,
         None => Verdict::Untimed,
-        Some(pct) if pct.abs() <= noise_pct.unwrap_or(0.0).max(LEAST_CHANGE_PCT) => Verdict::Unchanged,
+        Some(pct) if pct.abs() <= noise_pct.unwrap_or(0.0).max(LEAST_CHANGE_PCT) => {
+            Verdict::Unchanged
+        }
         Some(pct) if pct > 0.0 => Verdict::Slower,
         Some(_) => Verdict::Faster,
     };
@@ -128,7 +165,10 @@ fn kernel_change(before: Option<&Kernel>, after: Option<&Kernel>) -> Option<Kern
         after: after.map(side),
         change_pct,
         noise_pct,
-        moved: before.zip(after).map(|(a, b)| moved_most(&a.metrics, &b.metrics)).unwrap_or_default(),
+        moved: before
+            .zip(after)
+            .map(|(a, b)| moved_most(&a.metrics, &b.metrics))
+            .unwrap_or_default(),
     })
 }
 
@@ -153,11 +193,22 @@ fn change_pct(before: Option<f64>, after: Option<f64>) -> Option<f64> {
 /// A metric, and its average before and after.
 type Pair<'a> = (&'a MetricValue, Option<f64>, Option<f64>);
 
-fn metric_pairs<'a>(before: &'a [MetricValue], after: &'a [MetricValue]) -> impl Iterator<Item = Pair<'a>> {
-    let mut later: HashMap<&str, Option<f64>> = after.iter().map(|m| (&*m.info.key, m.avg)).collect();
-    let shared: Vec<Pair> = before.iter().map(|m| (m, m.avg, later.remove(&*m.info.key).flatten())).collect();
-    let added = after.iter().filter(move |metric| later.contains_key(&*metric.info.key));
-    shared.into_iter().chain(added.map(|metric| (metric, None, metric.avg)))
+fn metric_pairs<'a>(
+    before: &'a [MetricValue],
+    after: &'a [MetricValue],
+) -> impl Iterator<Item = Pair<'a>> {
+    let mut later: HashMap<&str, Option<f64>> =
+        after.iter().map(|m| (&*m.info.key, m.avg)).collect();
+    let shared: Vec<Pair> = before
+        .iter()
+        .map(|m| (m, m.avg, later.remove(&*m.info.key).flatten()))
+        .collect();
+    let added = after
+        .iter()
+        .filter(move |metric| later.contains_key(&*metric.info.key));
+    shared
+        .into_iter()
+        .chain(added.map(|metric| (metric, None, metric.avg)))
 }
 
 fn metric_change((metric, before, after): Pair) -> MetricChange {
@@ -180,13 +231,16 @@ fn moved_most(before: &[MetricValue], after: &[MetricValue]) -> Vec<MetricChange
         let relative = distance / before.abs().max(after.abs());
         let scale = metric.peak.or((metric.info.unit == "%").then_some(100.0));
         let score = match scale.and_then(|scale| finite(distance / scale)) {
-            Some(share) => share.min(1.0) + RELATIVE_CHANGE_WEIGHT * share.min(1.0).sqrt() * relative,
+            Some(share) => {
+                share.min(1.0) + RELATIVE_CHANGE_WEIGHT * share.min(1.0).sqrt() * relative
+            }
             None => RELATIVE_CHANGE_WEIGHT * relative,
         };
         (metric.info.channel.is_none() && relative >= LEAST_METRIC_CHANGE).then_some(score)
     };
-    let mut scored: Vec<(f64, Pair)> =
-        metric_pairs(before, after).filter_map(|pair| Some((score(&pair)?, pair))).collect();
+    let mut scored: Vec<(f64, Pair)> = metric_pairs(before, after)
+        .filter_map(|pair| Some((score(&pair)?, pair)))
+        .collect();
     scored.sort_by(|a, b| b.0.total_cmp(&a.0));
     let mut seen = HashSet::default();
     (scored.into_iter().map(|(_, pair)| pair))

@@ -7,7 +7,12 @@ use crate::error::Result;
 use crate::soc::{Device, Repair, SPEC_NAMES, Soc};
 use crate::text::{did_you_mean, list_some};
 
-const TEXT_NAMES: [&str; 4] = ["gpu_arch", "gpu_model", "compute_partition", "memory_partition"];
+const TEXT_NAMES: [&str; 4] = [
+    "gpu_arch",
+    "gpu_model",
+    "compute_partition",
+    "memory_partition",
+];
 
 /// One `name:value` of `--specs-correction`.
 #[derive(Debug, Clone, PartialEq)]
@@ -26,10 +31,16 @@ impl FromStr for Correction {
             return Ok(Self::Text(name, value.to_owned()));
         }
         let all = || SPEC_NAMES.into_iter().chain(TEXT_NAMES);
-        let name = SPEC_NAMES.into_iter().find(|known| *known == name).ok_or_else(|| {
-            let near = did_you_mean(&name, all());
-            format!("there is no spec `{name}`. {near}There are {}", list_some(all(), usize::MAX))
-        })?;
+        let name = SPEC_NAMES
+            .into_iter()
+            .find(|known| *known == name)
+            .ok_or_else(|| {
+                let near = did_you_mean(&name, all());
+                format!(
+                    "there is no spec `{name}`. {near}There are {}",
+                    list_some(all(), usize::MAX)
+                )
+            })?;
         match value.parse::<f64>() {
             Ok(number) if (1.0..1e9).contains(&number) => Ok(Self::Number(name, number)),
             _ => Err(format!("{name} must be a number from 1 to 1e9")),
@@ -70,16 +81,30 @@ pub fn settle(library: &Library, recorded: &Device, corrections: &[Correction]) 
     // Before the repair, so that other figures follow from them; and after it, so that they stand.
     correct(&mut device);
     let soc = Soc::find(library, &device.arch)?;
-    let mut repairs = soc.as_ref().map(|soc| soc.repair(&mut device)).unwrap_or_default();
+    let mut repairs = soc
+        .as_ref()
+        .map(|soc| soc.repair(&mut device))
+        .unwrap_or_default();
     correct(&mut device);
     repairs.retain(|repair| corrections.iter().all(|c| c.name() != repair.spec));
     let warning = match &soc {
         None => Some(unknown_chip(&device.arch)),
         Some(_) => (!repairs.is_empty()).then(|| repaired(&repairs, &device)),
     };
-    let corrected = corrections.iter().map(|correction| correction.name().to_owned());
-    let repaired = repairs.into_iter().map(|repair| repair.spec).chain(corrected).collect();
-    Ok(Settled { device, soc, repaired, warning })
+    let corrected = corrections
+        .iter()
+        .map(|correction| correction.name().to_owned());
+    let repaired = repairs
+        .into_iter()
+        .map(|repair| repair.spec)
+        .chain(corrected)
+        .collect();
+    Ok(Settled {
+        device,
+        soc,
+        repaired,
+        warning,
+    })
 }
 
 fn unknown_chip(arch: &str) -> String {
@@ -88,17 +113,30 @@ fn unknown_chip(arch: &str) -> String {
             "The recording doesn't say which GPU it is from".to_owned(),
             "Put its sysinfo.csv or agent file beside it, or give --specs-correction gpu_arch:gfx942,cu_per_gpu:304",
         ),
-        arch => (format!("There is no spec for {arch}"), "--config-dir can add a chip"),
+        arch => (
+            format!("There is no spec for {arch}"),
+            "--config-dir can add a chip",
+        ),
     };
     format!("{cause}, so there are only kernel times and raw counters. {advice}.")
 }
 
 fn repaired(repairs: &[Repair], device: &Device) -> String {
-    let changes = repairs.iter().map(|Repair { spec, recorded, used }| match recorded {
-        Some(recorded) => format!("{spec} {used} (recorded as {recorded})"),
-        None => format!("{spec} {used} (not recorded)"),
-    });
-    let chip = if device.model.is_empty() { &device.arch } else { &device.model };
+    let changes = repairs.iter().map(
+        |Repair {
+             spec,
+             recorded,
+             used,
+         }| match recorded {
+            Some(recorded) => format!("{spec} {used} (recorded as {recorded})"),
+            None => format!("{spec} {used} (not recorded)"),
+        },
+    );
+    let chip = if device.model.is_empty() {
+        &device.arch
+    } else {
+        &device.model
+    };
     format!(
         "Specs repaired from the table for {chip}: {}. --specs-correction overrides them.",
         list_some(changes, usize::MAX)

@@ -38,8 +38,11 @@ pub fn add_rooflines(
     longest.truncate(MAX_ROOFLINES);
     longest.sort_unstable();
     let mut indices = 0..;
-    let group_of_row = (kernels.place_of_row.iter())
-        .map(|place| longest.binary_search(&place.and_then(|_| indices.next())?).ok());
+    let group_of_row = (kernels.place_of_row.iter()).map(|place| {
+        longest
+            .binary_search(&place.and_then(|_| indices.next())?)
+            .ok()
+    });
     let rooflines = rooflines(&Groups::new(longest.len(), group_of_row));
     for (index, roofline) in longest.into_iter().zip(rooflines) {
         list[index].roofline = Some(Box::new(roofline));

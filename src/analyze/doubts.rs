@@ -53,9 +53,16 @@ pub fn about_metrics(metrics: &[MetricValue]) -> Vec<String> {
     let mut warnings = Vec::new();
     let over_100: Vec<String> = (metrics.iter())
         .filter_map(|metric| {
-            let pct = if metric.info.unit == "%" { metric.avg } else { metric.pct_of_peak };
+            let pct = if metric.info.unit == "%" {
+                metric.avg
+            } else {
+                metric.pct_of_peak
+            };
             let pct = pct.filter(|pct| *pct > OVER_100_PCT)?;
-            Some(format!("{} {} ({pct:.0} %)", metric.info.id, metric.info.name))
+            Some(format!(
+                "{} {} ({pct:.0} %)",
+                metric.info.id, metric.info.name
+            ))
         })
         .collect();
     if !over_100.is_empty() {
@@ -64,7 +71,9 @@ pub fn about_metrics(metrics: &[MetricValue]) -> Vec<String> {
             list_some(over_100, 3)
         ));
     }
-    let clamped = metrics.iter().filter(|metric| metric.note.as_deref() == Some(CLAMPED_NOTE));
+    let clamped = metrics
+        .iter()
+        .filter(|metric| metric.note.as_deref() == Some(CLAMPED_NOTE));
     let clamped: Vec<&str> = clamped.map(|metric| metric.info.id.as_str()).collect();
     if !clamped.is_empty() {
         warnings.push(format!("In {}, {CLAMPED_NOTE}.", list_some(clamped, 5)));
@@ -75,19 +84,38 @@ pub fn about_metrics(metrics: &[MetricValue]) -> Vec<String> {
 /// Which metrics each lost pass costs.
 pub fn about_lost_passes(catalog: &Catalog, lost: &[LostCounters]) -> Vec<String> {
     let roofline = catalog.ops.iter().chain(&catalog.bytes);
-    let metrics = catalog.entries().map(|entry| (&entry.metric.key, &entry.metric.value));
+    let metrics = catalog
+        .entries()
+        .map(|entry| (&entry.metric.key, &entry.metric.value));
     let formulas: Vec<_> = roofline.chain(metrics).collect();
     let warning = |lost: &LostCounters| {
-        let costs = |formula: &Formula| formula.counters_to_collect().iter().any(|c| is_lost(c, lost));
-        let keys: Vec<_> = formulas.iter().filter(|(_, f)| costs(f)).map(|(key, _)| key).collect();
-        (!keys.is_empty())
-            .then(|| format!("Missing or incomplete, as {}: {}.", lost.reason, list_some(keys, 6)))
+        let costs = |formula: &Formula| {
+            formula
+                .counters_to_collect()
+                .iter()
+                .any(|c| is_lost(c, lost))
+        };
+        let keys: Vec<_> = formulas
+            .iter()
+            .filter(|(_, f)| costs(f))
+            .map(|(key, _)| key)
+            .collect();
+        (!keys.is_empty()).then(|| {
+            format!(
+                "Missing or incomplete, as {}: {}.",
+                lost.reason,
+                list_some(keys, 6)
+            )
+        })
     };
     lost.iter().filter_map(warning).collect()
 }
 
 fn about_cycles(catalog: &Catalog, columns: &Columns, kernels: &Kernels) -> Vec<String> {
-    let Some(Ok(bound)) = catalog.named(CYCLES_OVER_CLOCK).map(|f| columns.bind(f, None)) else {
+    let Some(Ok(bound)) = catalog
+        .named(CYCLES_OVER_CLOCK)
+        .map(|f| columns.bind(f, None))
+    else {
         return Vec::new();
     };
     let mut warnings = Vec::new();
@@ -96,7 +124,10 @@ fn about_cycles(catalog: &Catalog, columns: &Columns, kernels: &Kernels) -> Vec<
     let idle: Vec<usize> = (0..ratios.len())
         .filter(|&row| kernels.place_of_row[row].is_some() && ratios[row] < TOO_FEW_CYCLES)
         .collect();
-    if let Some(&worst) = idle.iter().max_by(|a, b| durations[**a].total_cmp(&durations[**b])) {
+    if let Some(&worst) = idle
+        .iter()
+        .max_by(|a, b| durations[**a].total_cmp(&durations[**b]))
+    {
         let kernel = &kernels.list[kernels.place_of_row[worst].unwrap_or(0) as usize];
         warnings.push(format!(
             "Times and counters don't belong together in {}: dispatch {} of {} has a duration of \
@@ -137,7 +168,10 @@ fn suspect_zeros(columns: &Columns) -> Option<String> {
 fn above_roofs(kernels: &[Kernel]) -> Option<String> {
     let above: Vec<String> = (kernels.iter())
         .filter_map(|kernel| {
-            let pct = kernel.roofline.pct_of_roof.filter(|pct| *pct > ABOVE_ROOF_PCT)?;
+            let pct = kernel
+                .roofline
+                .pct_of_roof
+                .filter(|pct| *pct > ABOVE_ROOF_PCT)?;
             let roof = kernel.roofline.bound.as_ref()?;
             Some(format!("{} ({pct:.0} % of {roof})", kernel.short_name))
         })
@@ -161,11 +195,15 @@ fn repeated_traffic(kernels: &[Kernel]) -> Option<String> {
             && roofline.pct_of_roof > Some(ABOVE_ROOF_PCT)
         {
             let per_launch = (bytes / kernel.dispatches as f64) as u64;
-            by_reading.entry((level, per_launch)).or_default().push(&kernel.short_name);
+            by_reading
+                .entry((level, per_launch))
+                .or_default()
+                .push(&kernel.short_name);
         }
     }
-    let ((level, bytes), names) =
-        by_reading.into_iter().find(|(_, names)| names.len() >= REPEATED_READINGS)?;
+    let ((level, bytes), names) = by_reading
+        .into_iter()
+        .find(|(_, names)| names.len() >= REPEATED_READINGS)?;
     Some(format!(
         "{} have identical {level} counts ({bytes} bytes a launch), more than they could have \
          moved: {}. Those counters are damaged; profile again.",

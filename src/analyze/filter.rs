@@ -32,7 +32,8 @@ impl FromStr for DispatchIds {
     fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
         let text = text.trim();
         let id = |digits: &str| digits.trim().parse::<u64>().ok();
-        let (sign, rest) = text.split_at(text.len() - text.trim_start_matches(['<', '>', '=']).len());
+        let (sign, rest) =
+            text.split_at(text.len() - text.trim_start_matches(['<', '>', '=']).len());
         let range = || match (sign, rest.split_once([':', '-'])) {
             ("", Some((first, last))) => Some(id(first)?..=id(last)?),
             ("", None) => Some(id(rest)?..=id(rest)?),
@@ -42,7 +43,10 @@ impl FromStr for DispatchIds {
             ("<=", _) => Some(0..=id(rest)?),
             _ => None,
         };
-        range().filter(|range| !range.is_empty()).map(Self).ok_or("write 7, 3:9 or '> 0'")
+        range()
+            .filter(|range| !range.is_empty())
+            .map(Self)
+            .ok_or("write 7, 3:9 or '> 0'")
     }
 }
 
@@ -51,8 +55,14 @@ impl Filter {
     pub fn apply(&self, merged: &Merged, by_id: &[usize]) -> Result<Vec<bool>> {
         let dispatches = &merged.dispatches;
         check_present("GPU", &self.gpus, dispatches.iter().map(|d| d.gpu))?;
-        check_present("rank", &self.ranks, dispatches.iter().filter_map(|d| d.rank))?;
-        self.dispatches.iter().try_for_each(|ids| check_dispatches(ids, dispatches))?;
+        check_present(
+            "rank",
+            &self.ranks,
+            dispatches.iter().filter_map(|d| d.rank),
+        )?;
+        self.dispatches
+            .iter()
+            .try_for_each(|ids| check_dispatches(ids, dispatches))?;
         let mut is_kernel_chosen = vec![self.kernels.is_empty(); merged.kernels.len()];
         for word in &self.kernels {
             for kernel in find_kernels(word, &merged.kernels, by_id)? {
@@ -68,7 +78,10 @@ impl Filter {
         let selected: Vec<bool> = dispatches.iter().map(is_selected).collect();
         match selected.contains(&true) {
             true => Ok(selected),
-            false => Err(Error::new("no dispatch passes all the filters at once", SEE_THE_LIST)),
+            false => Err(Error::new(
+                "no dispatch passes all the filters at once",
+                SEE_THE_LIST,
+            )),
         }
     }
 }
@@ -87,9 +100,15 @@ fn check_present(what: &str, wanted: &[u32], recorded: impl Iterator<Item = u32>
     };
     let advice = match recorded.is_empty() {
         true => format!("It has no {what}s: leave out that filter."),
-        false => format!("Choose from {}.", list_some(recorded.iter().map(u32::to_string), 16)),
+        false => format!(
+            "Choose from {}.",
+            list_some(recorded.iter().map(u32::to_string), 16)
+        ),
     };
-    Err(Error::new(format!("the recording has no {what} {absent}"), advice))
+    Err(Error::new(
+        format!("the recording has no {what} {absent}"),
+        advice,
+    ))
 }
 
 fn check_dispatches(DispatchIds(wanted): &DispatchIds, dispatches: &[Dispatch]) -> Result<()> {
@@ -113,9 +132,15 @@ fn find_kernels(word: &str, kernels: &[String], by_id: &[usize]) -> Result<Vec<u
     let short_names = || names::short_names(by_id.iter().map(|&index| kernels[index].as_str()));
     if let Ok(id) = word.parse::<usize>() {
         return by_id.get(id).map(|&kernel| vec![kernel]).ok_or_else(|| {
-            let known = short_names().into_iter().enumerate().map(|(id, n)| format!("{id} {n}"));
+            let known = short_names()
+                .into_iter()
+                .enumerate()
+                .map(|(id, n)| format!("{id} {n}"));
             Error::new(
-                format!("there is no kernel {id}: the recording has {}", counted(by_id.len(), "kernel")),
+                format!(
+                    "there is no kernel {id}: the recording has {}",
+                    counted(by_id.len(), "kernel")
+                ),
                 format!("Choose from {}. {SEE_THE_LIST}", list_some(known, 5)),
             )
         });
@@ -127,16 +152,22 @@ fn find_kernels(word: &str, kernels: &[String], by_id: &[usize]) -> Result<Vec<u
             .map(|(index, _)| *index)
             .collect()
     };
-    [matching(&|name| name == word), matching(&|name| name.contains(word))]
-        .into_iter()
-        .find(|found| !found.is_empty())
-        .ok_or_else(|| {
-            let advice = match did_you_mean(word, short_names.iter().map(String::as_str)) {
-                near if near.is_empty() => format!("It has {}. ", list_some(&short_names, 5)),
-                near => near,
-            };
-            Error::new(format!("no kernel's name contains `{word}`"), advice + SEE_THE_LIST)
-        })
+    [
+        matching(&|name| name == word),
+        matching(&|name| name.contains(word)),
+    ]
+    .into_iter()
+    .find(|found| !found.is_empty())
+    .ok_or_else(|| {
+        let advice = match did_you_mean(word, short_names.iter().map(String::as_str)) {
+            near if near.is_empty() => format!("It has {}. ", list_some(&short_names, 5)),
+            near => near,
+        };
+        Error::new(
+            format!("no kernel's name contains `{word}`"),
+            advice + SEE_THE_LIST,
+        )
+    })
 }
 
 #[cfg(test)]

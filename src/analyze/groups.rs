@@ -42,12 +42,21 @@ impl Groups {
                 sizes[group] += 1;
                 match runs.last_mut() {
                     Some(run) if run.end == row && run.group as usize == group => run.end += 1,
-                    _ => runs.push(Run { group: group as u32, start: row, end: row + 1 }),
+                    _ => runs.push(Run {
+                        group: group as u32,
+                        start: row,
+                        end: row + 1,
+                    }),
                 }
             }
             row += 1;
         }
-        Self { runs, sizes, row_count: row as usize, sums: Mutex::default() }
+        Self {
+            runs,
+            sizes,
+            row_count: row as usize,
+            sums: Mutex::default(),
+        }
     }
 
     pub fn sizes(&self) -> &[usize] {
@@ -100,17 +109,26 @@ impl Groups {
                 }
                 _ => {
                     let sums = sums.next().expect("every other input has a column");
-                    sums.iter().zip(&counted).map(|(sum, count)| sum / *count as f64).collect()
+                    sums.iter()
+                        .zip(&counted)
+                        .map(|(sum, count)| sum / *count as f64)
+                        .collect()
                 }
             })
             .collect();
         let means: Vec<&[f64]> = means.iter().map(Vec::as_slice).collect();
-        Averages { values: bound.program.evaluate(&means, counted.len()), counted }
+        Averages {
+            values: bound.program.evaluate(&means, counted.len()),
+            counted,
+        }
     }
 
     /// Each column's sums over the rows that have a value in every column, and their numbers.
     fn sums_of_whole_rows(&self, columns: &[&[f64]]) -> (Vec<Arc<[f64]>>, Vec<usize>) {
-        let sums: Vec<_> = columns.iter().map(|column| self.sums_of_all_rows(column)).collect();
+        let sums: Vec<_> = columns
+            .iter()
+            .map(|column| self.sums_of_all_rows(column))
+            .collect();
         let with_gaps: Vec<&[f64]> = (columns.iter().zip(&sums))
             .filter(|(_, sums)| sums.iter().any(|sum| sum.is_nan()))
             .map(|(column, _)| *column)
@@ -122,7 +140,10 @@ impl Groups {
             .map(|row| with_gaps.iter().all(|column| !column[row].is_nan()))
             .collect();
         let sum = |column: &&[f64]| {
-            self.fold(0.0, |sum, row| *sum += if is_whole[row] { column[row] } else { 0.0 }).into()
+            self.fold(0.0, |sum, row| {
+                *sum += if is_whole[row] { column[row] } else { 0.0 }
+            })
+            .into()
         };
         let counted = self.fold(0, |count, row| *count += usize::from(is_whole[row]));
         (columns.iter().map(sum).collect(), counted)

@@ -39,36 +39,62 @@ pub struct Outlier {
 /// The indices of the kernels that have selected dispatches, by total time, longest first.
 pub fn by_time(merged: &Merged, is_selected: impl Fn(usize) -> bool) -> Vec<usize> {
     let mut totals: Vec<Option<f64>> = vec![None; merged.kernels.len()];
-    for (_, dispatch) in merged.dispatches.iter().enumerate().filter(|(row, _)| is_selected(*row)) {
+    for (_, dispatch) in merged
+        .dispatches
+        .iter()
+        .enumerate()
+        .filter(|(row, _)| is_selected(*row))
+    {
         *totals[dispatch.kernel as usize].get_or_insert(0.0) += dispatch.duration_ns.max(0.0);
     }
-    let mut order: Vec<(usize, f64)> =
-        totals.into_iter().enumerate().filter_map(|(index, total)| Some((index, total?))).collect();
-    order.sort_by(|a, b| b.1.total_cmp(&a.1).then(merged.kernels[a.0].cmp(&merged.kernels[b.0])));
+    let mut order: Vec<(usize, f64)> = totals
+        .into_iter()
+        .enumerate()
+        .filter_map(|(index, total)| Some((index, total?)))
+        .collect();
+    order.sort_by(|a, b| {
+        b.1.total_cmp(&a.1)
+            .then(merged.kernels[a.0].cmp(&merged.kernels[b.0]))
+    });
     order.into_iter().map(|(index, _)| index).collect()
 }
 
 /// For each index that `order` lists, its place there.
 fn places(order: &[usize], count: usize) -> Vec<usize> {
     let mut places = vec![0; count];
-    order.iter().enumerate().for_each(|(place, &index)| places[index] = place);
+    order
+        .iter()
+        .enumerate()
+        .for_each(|(place, &index)| places[index] = place);
     places
 }
 
 impl Kernels {
     pub fn new(merged: &Merged, by_id: &[usize], selected: &[bool]) -> Self {
         let order = by_time(merged, |row| selected[row]);
-        let (ids, place_of) = (places(by_id, merged.kernels.len()), places(&order, merged.kernels.len()));
+        let (ids, place_of) = (
+            places(by_id, merged.kernels.len()),
+            places(&order, merged.kernels.len()),
+        );
         let place_of_row: Vec<Option<u32>> = (merged.dispatches.iter().zip(selected))
             .map(|(dispatch, selected)| selected.then(|| place_of[dispatch.kernel as usize] as u32))
             .collect();
-        let groups = Groups::new(order.len(), place_of_row.iter().map(|p| p.map(|p| p as usize)));
+        let groups = Groups::new(
+            order.len(),
+            place_of_row.iter().map(|p| p.map(|p| p as usize)),
+        );
         let short = short_names(by_id.iter().map(|&index| merged.kernels[index].as_str()));
         let rows = groups.fold(Vec::new(), |rows, row| rows.push(row));
-        let summaries: Vec<Summary> =
-            rows.par_iter().enumerate().map(|(place, rows)| summarize(merged, place, rows)).collect();
+        let summaries: Vec<Summary> = rows
+            .par_iter()
+            .enumerate()
+            .map(|(place, rows)| summarize(merged, place, rows))
+            .collect();
 
-        let total: f64 = summaries.iter().filter_map(|summary| summary.kernel.duration_ns).sum();
+        let total: f64 = summaries
+            .iter()
+            .filter_map(|summary| summary.kernel.duration_ns)
+            .sum();
         let (mut list, mut coverage, mut outliers) = (Vec::new(), Coverage::default(), Vec::new());
         for (summary, &index) in summaries.into_iter().zip(&order) {
             coverage.launches += summary.kernel.dispatches;
@@ -84,13 +110,25 @@ impl Kernels {
                 ..summary.kernel
             });
         }
-        Self { list, groups, place_of_row, coverage, outliers }
+        Self {
+            list,
+            groups,
+            place_of_row,
+            coverage,
+            outliers,
+        }
     }
 
     /// The dispatches of the first `count` kernels, each apart.
     pub fn longest(&self, count: usize) -> Groups {
-        let places = self.place_of_row.iter().map(|place| place.map(|place| place as usize));
-        Groups::new(count.min(self.list.len()), places.map(|place| place.filter(|p| *p < count)))
+        let places = self
+            .place_of_row
+            .iter()
+            .map(|place| place.map(|place| place as usize));
+        Groups::new(
+            count.min(self.list.len()),
+            places.map(|place| place.filter(|p| *p < count)),
+        )
     }
 
     /// All selected dispatches as one group.
@@ -122,14 +160,18 @@ fn has_row(pass: &AlignedPass, row: usize) -> bool {
 fn summarize(merged: &Merged, place: usize, rows: &[usize]) -> Summary {
     // A pass that lacks the kernel altogether makes quantities missing, not launches uncounted.
     let passes: Vec<&AlignedPass> = (merged.passes.iter())
-        .filter(|pass| pass.role == PassRole::Counters && rows.iter().any(|&row| has_row(pass, row)))
+        .filter(|pass| {
+            pass.role == PassRole::Counters && rows.iter().any(|&row| has_row(pass, row))
+        })
         .collect();
     let mut shapes: BTreeMap<(u64, u32), Shape> = BTreeMap::new();
     let mut by_rank: HashMap<u32, f64> = HashMap::default();
     let (mut times, mut counted) = (Vec::with_capacity(rows.len()), 0);
     for &row in rows {
         let dispatch = &merged.dispatches[row];
-        let shape = shapes.entry((dispatch.grid_size, dispatch.workgroup_size)).or_default();
+        let shape = shapes
+            .entry((dispatch.grid_size, dispatch.workgroup_size))
+            .or_default();
         if !passes.is_empty() && passes.iter().all(|pass| has_row(pass, row)) {
             shape.is_counted = true;
             counted += 1;
@@ -138,8 +180,15 @@ fn summarize(merged: &Merged, place: usize, rows: &[usize]) -> Summary {
         if time.is_finite() {
             times.push(time);
             shape.times.push(time);
-            shape.longest = if time > shape.longest.0 { (time, dispatch.id) } else { shape.longest };
-            dispatch.rank.into_iter().for_each(|rank| *by_rank.entry(rank).or_default() += time);
+            shape.longest = if time > shape.longest.0 {
+                (time, dispatch.id)
+            } else {
+                shape.longest
+            };
+            dispatch
+                .rank
+                .into_iter()
+                .for_each(|rank| *by_rank.entry(rank).or_default() += time);
         }
     }
     Summary {
@@ -165,13 +214,22 @@ fn outlier(kernel: usize, shape: &mut Shape) -> Option<Outlier> {
     let ((duration_ns, dispatch), median_ns) = (shape.longest, median(&mut shape.times));
     let is_long = |time: &&f64| **time > OUTLIER_FACTOR * median_ns;
     // Many long launches are a second kind of work under the same shape, not outliers.
-    let is_rare = (1..=shape.times.len().div_ceil(20)).contains(&shape.times.iter().filter(is_long).count());
-    is_rare.then_some(Outlier { kernel, dispatch, duration_ns, median_ns })
+    let is_rare =
+        (1..=shape.times.len().div_ceil(20)).contains(&shape.times.iter().filter(is_long).count());
+    is_rare.then_some(Outlier {
+        kernel,
+        dispatch,
+        duration_ns,
+        median_ns,
+    })
 }
 
 fn rank_spread(by_rank: HashMap<u32, f64>) -> Option<RankSpread> {
     let by_rank: BTreeMap<u32, f64> = by_rank.into_iter().collect();
     let (&slowest_rank, _) = by_rank.iter().rev().max_by(|a, b| a.1.total_cmp(b.1))?;
     let duration_ns = spread(&mut by_rank.into_values().collect::<Vec<_>>())?;
-    (duration_ns.count > 1).then_some(RankSpread { duration_ns, slowest_rank })
+    (duration_ns.count > 1).then_some(RankSpread {
+        duration_ns,
+        slowest_rank,
+    })
 }

@@ -34,11 +34,17 @@ impl<'a> Chosen<'a> {
         if normalizer.is_none() && !catalog.normalizers.is_empty() {
             return Err(Error::usage(
                 format!("{} has no normalisation `{normal_unit}`", catalog.arch),
-                format!("Give -n one of {}.", list_some(catalog.normalizers.keys(), 10)),
+                format!(
+                    "Give -n one of {}.",
+                    list_some(catalog.normalizers.keys(), 10)
+                ),
             ));
         }
         let normalizer = normalizer.map(|formula| (formula, normal_unit.replace('_', " ")));
-        Ok(Self { entries, normalizer })
+        Ok(Self {
+            entries,
+            normalizer,
+        })
     }
 
     pub fn formulas(&self) -> impl Iterator<Item = &Formula> {
@@ -79,7 +85,10 @@ impl<'a> Chosen<'a> {
             None => formula.clone(),
         };
         let (id, key) = match channel {
-            Some(number) => (format!("{}.{number}", metric.id), format!("{}[{number}]", metric.key)),
+            Some(number) => (
+                format!("{}.{number}", metric.id),
+                format!("{}[{number}]", metric.key),
+            ),
             None => (metric.id.clone(), metric.key.clone()),
         };
         let info = MetricInfo {
@@ -104,17 +113,26 @@ impl<'a> Chosen<'a> {
 
 /// The rows' values for each group.
 pub fn evaluate(rows: &[Row], columns: &Columns, groups: &Groups) -> Vec<Vec<MetricValue>> {
-    let by_row: Vec<_> = rows.par_iter().map(|row| evaluate_row(row, columns, groups)).collect();
+    let by_row: Vec<_> = rows
+        .par_iter()
+        .map(|row| evaluate_row(row, columns, groups))
+        .collect();
     let mut by_group = vec![Vec::new(); groups.sizes().len()];
     for values in by_row {
-        by_group.iter_mut().zip(values).for_each(|(group, value)| group.push(value));
+        by_group
+            .iter_mut()
+            .zip(values)
+            .for_each(|(group, value)| group.push(value));
     }
     by_group
 }
 
 fn evaluate_row(row: &Row, columns: &Columns, groups: &Groups) -> Vec<MetricValue> {
     let bind = |formula| columns.bind(formula, row.info.channel);
-    let blank = MetricValue { info: row.info.clone(), ..MetricValue::default() };
+    let blank = MetricValue {
+        info: row.info.clone(),
+        ..MetricValue::default()
+    };
     let mut values = match bind(&row.value) {
         Ok(bound) => computed(blank, &bound, groups),
         Err(missing) => vec![absent(blank, &missing); groups.sizes().len()],
@@ -146,19 +164,24 @@ fn computed(blank: MetricValue, bound: &Bound, groups: &Groups) -> Vec<MetricVal
     };
     let zero_divisor: Arc<str> = "zero divisor".into();
     let uncounted: Arc<str> = "no dispatch has all its counters".into();
-    (averages.values.rows.iter().zip(&averages.counted).zip(groups.ranges(bound)))
-        .map(|((&avg, &counted), (min, max))| MetricValue {
-            avg: finite(avg),
-            min: finite(min),
-            max: finite(max),
-            missing: match counted {
-                _ if avg.is_finite() => None,
-                0 => Some(uncounted.clone()),
-                _ => Some(zero_divisor.clone()),
-            },
-            spans_passes: bound.spans_passes,
-            note: note.clone(),
-            ..blank.clone()
-        })
-        .collect()
+    (averages
+        .values
+        .rows
+        .iter()
+        .zip(&averages.counted)
+        .zip(groups.ranges(bound)))
+    .map(|((&avg, &counted), (min, max))| MetricValue {
+        avg: finite(avg),
+        min: finite(min),
+        max: finite(max),
+        missing: match counted {
+            _ if avg.is_finite() => None,
+            0 => Some(uncounted.clone()),
+            _ => Some(zero_divisor.clone()),
+        },
+        spans_passes: bound.spans_passes,
+        note: note.clone(),
+        ..blank.clone()
+    })
+    .collect()
 }

@@ -79,10 +79,14 @@ pub fn analyze(
     let runs = (recordings.iter())
         .map(|(path, filter)| single::report(library, path, filter, &for_comparison, progress))
         .collect::<Result<_>>()?;
-    let picked = (recordings.iter()).all(|(_, f)| !f.kernels.is_empty() || !f.dispatches.is_empty());
+    let picked =
+        (recordings.iter()).all(|(_, f)| !f.kernels.is_empty() || !f.dispatches.is_empty());
     let mut comparison = compare::compare(runs, picked);
     for run in &mut comparison.runs {
-        run.kernels.iter_mut().skip(settings.detailed_kernels).for_each(|k| k.metrics.clear());
+        run.kernels
+            .iter_mut()
+            .skip(settings.detailed_kernels)
+            .for_each(|k| k.metrics.clear());
     }
     Ok(Analysis::Compared(comparison))
 }

@@ -50,7 +50,10 @@ pub fn at_detail(recorded: &str, level: u8) -> String {
 
 fn demangled(name: &str) -> Cow<'_, str> {
     let demangle = || cpp_demangle::Symbol::new(name).ok()?.demangle().ok();
-    name.starts_with("_Z").then(demangle).flatten().map_or(name.into(), Cow::Owned)
+    name.starts_with("_Z")
+        .then(demangle)
+        .flatten()
+        .map_or(name.into(), Cow::Owned)
 }
 
 /// `void ns::f<int>(int*)` is `ns::`, `f` and `<int>`.
@@ -111,7 +114,11 @@ fn outer_arguments(arguments: &str) -> String {
                 outer.extend((depth == 0).then_some(c));
             }
             _ if depth > 1 => {}
-            ':' => outer.truncate(outer.trim_end_matches(|c: char| c.is_alphanumeric() || c == '_').len()),
+            ':' => outer.truncate(
+                outer
+                    .trim_end_matches(|c: char| c.is_alphanumeric() || c == '_')
+                    .len(),
+            ),
             _ => outer.push(c),
         }
     }
@@ -123,7 +130,10 @@ fn shorten(name: &mut String) {
     if chars.len() > MAX_SHORT_NAME_CHARS {
         // Names of one family tend to differ at the end.
         let tail = MAX_SHORT_NAME_CHARS / 3;
-        let (head, tail) = (&chars[..MAX_SHORT_NAME_CHARS - tail - 3], &chars[chars.len() - tail..]);
+        let (head, tail) = (
+            &chars[..MAX_SHORT_NAME_CHARS - tail - 3],
+            &chars[chars.len() - tail..],
+        );
         *name = head.iter().chain(&['.'; 3]).chain(tail).collect();
     }
 }
@@ -131,8 +141,12 @@ fn shorten(name: &mut String) {
 /// The indices of the names that occur more than once.
 fn repeated(names: &[String]) -> Vec<usize> {
     let mut counts: HashMap<&str, usize> = HashMap::default();
-    names.iter().for_each(|name| *counts.entry(name).or_default() += 1);
-    (0..names.len()).filter(|&index| counts[names[index].as_str()] > 1).collect()
+    names
+        .iter()
+        .for_each(|name| *counts.entry(name).or_default() += 1);
+    (0..names.len())
+        .filter(|&index| counts[names[index].as_str()] > 1)
+        .collect()
 }
 
 #[cfg(test)]
@@ -152,8 +166,15 @@ mod tests {
             "copy(long*)",
             "my kernel",
         ];
-        let expected =
-            ["fill", "mul<12, Tile>", "mul<14, Tile>", "vecCopy", "copy(int*)", "copy(long*)", "my kernel"];
+        let expected = [
+            "fill",
+            "mul<12, Tile>",
+            "mul<14, Tile>",
+            "vecCopy",
+            "copy(int*)",
+            "copy(long*)",
+            "my kernel",
+        ];
         assert_eq!(short_names(names.into_iter()), expected);
     }
 
@@ -161,7 +182,10 @@ mod tests {
     fn long_names_that_differ_only_in_the_middle_are_numbered() {
         let names = ["a", "b"].map(|middle| format!("{0}{middle}{0}", "x".repeat(60)));
         let short = short_names(names.iter().map(String::as_str));
-        assert!(short[0].ends_with("x #1") && short[1].ends_with("x #2"), "{short:?}");
+        assert!(
+            short[0].ends_with("x #1") && short[1].ends_with("x #2"),
+            "{short:?}"
+        );
     }
 
     proptest! {

@@ -32,14 +32,17 @@ pub fn rooflines(
     let durations = columns.field(Field::Duration);
     let times = groups.fold(0.0, |sum, row| *sum += durations[row].max(0.0));
     let formulas: Vec<_> = catalog.ops.iter().chain(&catalog.bytes).collect();
-    let totals: Vec<Totals> =
-        formulas.par_iter().map(|(_, formula)| totals(formula, columns, groups, &times)).collect();
+    let totals: Vec<Totals> = formulas
+        .par_iter()
+        .map(|(_, formula)| totals(formula, columns, groups, &times))
+        .collect();
     (times.iter().enumerate())
         .map(|(group, &time)| {
             let mut roofline = Roofline::default();
             let mut gaps = Gaps::default();
             if catalog.ops.is_empty() {
-                gaps.other.push(format!("{} counts no operations", catalog.arch));
+                gaps.other
+                    .push(format!("{} counts no operations", catalog.arch));
             }
             for ((key, _), totals) in formulas.iter().zip(&totals) {
                 let total = match totals {
@@ -62,7 +65,9 @@ pub fn rooflines(
 
 /// Where only some dispatches are counted, their rate stands for the whole time.
 fn totals(formula: &Formula, columns: &Columns, groups: &Groups, times: &[f64]) -> Totals {
-    let bound = columns.bind(formula, None).map_err(|missing| missing.reason)?;
+    let bound = columns
+        .bind(formula, None)
+        .map_err(|missing| missing.reason)?;
     let values = groups.per_dispatch(&bound);
     let durations = columns.field(Field::Duration);
     let counted = groups.fold((0.0, 0.0, 0), |(sum, time, count), row| {
@@ -109,7 +114,10 @@ fn judge(mut roofline: Roofline, time_ns: f64, roofs: &Roofs, mut gaps: Gaps) ->
         .collect();
     let mut nearest: Option<(&String, f64)> = None;
     for (key, rate) in &roofline.rates {
-        match roofs.get(key).and_then(|roof| finite(100.0 * rate / roof.value)) {
+        match roofs
+            .get(key)
+            .and_then(|roof| finite(100.0 * rate / roof.value))
+        {
             Some(pct) if nearest.is_none_or(|(_, best)| pct > best) => nearest = Some((key, pct)),
             Some(_) => {}
             None => gaps.other.push(format!("no {key} roof is known")),
@@ -151,13 +159,23 @@ pub fn without_verdict(roofline: Roofline, reason: &str) -> Roofline {
 
 fn point(roofline: &Roofline, roofs: &Roofs) -> Result<RooflinePoint, &'static str> {
     let weight = |key: &str, rate: f64| {
-        let is_addressing = key.starts_with(INTEGER_PREFIX) && roofline.bound.as_deref() != Some(key);
+        let is_addressing =
+            key.starts_with(INTEGER_PREFIX) && roofline.bound.as_deref() != Some(key);
         let share_of_roof = roofs.get(key).map_or(0.0, |roof| rate / roof.value);
-        share_of_roof * if is_addressing { NEGLIGIBLE_BESIDE_INTEGERS } else { 1.0 }
+        share_of_roof
+            * if is_addressing {
+                NEGLIGIBLE_BESIDE_INTEGERS
+            } else {
+                1.0
+            }
     };
     let (op, &rate) = (roofline.rates.iter())
         .filter(|(key, _)| roofline.ops.contains_key(*key))
-        .max_by(|a, b| weight(a.0, *a.1).total_cmp(&weight(b.0, *b.1)).then(a.1.total_cmp(b.1)))
+        .max_by(|a, b| {
+            weight(a.0, *a.1)
+                .total_cmp(&weight(b.0, *b.1))
+                .then(a.1.total_cmp(b.1))
+        })
         .ok_or(match roofline.ops.values().any(Option::is_some) {
             true => "no operations",
             false => "operations not counted",
@@ -168,6 +186,10 @@ fn point(roofline: &Roofline, roofs: &Roofs) -> Result<RooflinePoint, &'static s
     match intensity.is_empty() {
         true if roofline.bytes.values().any(Option::is_some) => Err("no bytes moved"),
         true => Err("bytes not counted"),
-        false => Ok(RooflinePoint { op: op.clone(), rate, intensity }),
+        false => Ok(RooflinePoint {
+            op: op.clone(),
+            rate,
+            intensity,
+        }),
     }
 }

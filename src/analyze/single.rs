@@ -34,7 +34,11 @@ pub fn report(
 ) -> Result<Report> {
     let recording = Recording::open(path)?;
     let settled = device::settle(library, &recording.device, &settings.corrections)?;
-    let catalog = settled.soc.as_ref().map(|soc| Catalog::load(library, soc)).transpose()?;
+    let catalog = settled
+        .soc
+        .as_ref()
+        .map(|soc| Catalog::load(library, soc))
+        .transpose()?;
     let task = (settled.soc.as_ref().zip(catalog.as_ref()))
         .map(|(soc, catalog)| Task::new(soc, catalog, settings))
         .transpose()?;
@@ -42,7 +46,9 @@ pub fn report(
     let wanted = task.as_ref().map_or(Wanted::All, Task::wanted);
     let merged = merge(recording.read(&wanted, progress)?, JoinKey::default())?;
     let by_id = kernels::by_time(&merged, |_| true);
-    let selected = filter.apply(&merged, &by_id).map_err(|e| e.in_file(&recording.folder))?;
+    let selected = filter
+        .apply(&merged, &by_id)
+        .map_err(|e| e.in_file(&recording.folder))?;
     let mut kernels = Kernels::new(&merged, &by_id, &selected);
 
     let mut report = outline(&recording, &settled, &merged, &kernels);
@@ -61,7 +67,11 @@ pub fn report(
 fn outline(recording: &Recording, settled: &Settled, merged: &Merged, kernels: &Kernels) -> Report {
     let coverage = kernels.coverage;
     let times = kernels.list.iter().filter_map(|kernel| kernel.duration_ns);
-    let warnings = recording.warnings.iter().chain(&merged.warnings).chain(&settled.warning);
+    let warnings = recording
+        .warnings
+        .iter()
+        .chain(&merged.warnings)
+        .chain(&settled.warning);
     Report {
         schema: SCHEMA,
         name: recording.name.clone(),
@@ -77,7 +87,10 @@ fn outline(recording: &Recording, settled: &Settled, merged: &Merged, kernels: &
         },
         duration_ns: times.reduce(|sum, time| sum + time),
         faults: recording.faults.clone(),
-        warnings: warnings.cloned().chain(doubts::about_launches(kernels)).collect(),
+        warnings: warnings
+            .cloned()
+            .chain(doubts::about_launches(kernels))
+            .collect(),
         ..Report::default()
     }
 }
@@ -85,7 +98,11 @@ fn outline(recording: &Recording, settled: &Settled, merged: &Merged, kernels: &
 impl<'a> Task<'a> {
     fn new(soc: &'a Soc, catalog: &'a Catalog, settings: &Settings) -> Result<Self> {
         let chosen = Chosen::new(catalog, &settings.metrics, &settings.normal_unit)?;
-        Ok(Self { soc, catalog, chosen })
+        Ok(Self {
+            soc,
+            catalog,
+            chosen,
+        })
     }
 
     fn wanted(&self) -> Wanted {
@@ -105,10 +122,22 @@ impl<'a> Task<'a> {
         kernels: &mut Kernels,
         report: &mut Report,
     ) {
-        let Self { soc, catalog, chosen } = self;
-        let columns =
-            Columns::new(merged, soc.figures(&report.device), &catalog.never_zero, &recording.lost);
-        let first_row = kernels.place_of_row.iter().position(Option::is_some).unwrap_or(0);
+        let Self {
+            soc,
+            catalog,
+            chosen,
+        } = self;
+        let columns = Columns::new(
+            merged,
+            soc.figures(&report.device),
+            &catalog.never_zero,
+            &recording.lost,
+        );
+        let first_row = kernels
+            .place_of_row
+            .iter()
+            .position(Option::is_some)
+            .unwrap_or(0);
         let gpu = merged.dispatches[first_row].gpu;
         let (roofs, warnings) = ceilings::choose(soc, &report.device, &recording.roofs, gpu);
         report.warnings.extend(warnings);
@@ -125,15 +154,28 @@ impl<'a> Task<'a> {
         report.metrics = metrics::evaluate(&rows, &columns, &kernels.pooled()).remove(0);
         if settings.detailed_kernels > 0 {
             let longest = kernels.longest(settings.detailed_kernels);
-            for (kernel, values) in kernels.list.iter_mut().zip(metrics::evaluate(&rows, &columns, &longest)) {
+            for (kernel, values) in kernels
+                .list
+                .iter_mut()
+                .zip(metrics::evaluate(&rows, &columns, &longest))
+            {
                 kernel.metrics = values;
             }
         }
 
-        report.warnings.extend(doubts::about_lost_passes(catalog, &recording.lost));
-        report.warnings.extend(doubts::about_kernels(catalog, &columns, kernels));
-        report.warnings.extend(doubts::about_metrics(&report.metrics));
-        report.provenance.roofs = roofs.iter().map(|(key, roof)| (key.clone(), roof.source)).collect();
+        report
+            .warnings
+            .extend(doubts::about_lost_passes(catalog, &recording.lost));
+        report
+            .warnings
+            .extend(doubts::about_kernels(catalog, &columns, kernels));
+        report
+            .warnings
+            .extend(doubts::about_metrics(&report.metrics));
+        report.provenance.roofs = roofs
+            .iter()
+            .map(|(key, roof)| (key.clone(), roof.source))
+            .collect();
         report.roofs = roofs;
     }
 }
@@ -142,7 +184,10 @@ fn add_raw_counters(merged: &Merged, kernels: &mut Kernels) {
     for kernel in &mut kernels.list {
         kernel.roofline = roofline::without_verdict(Roofline::default(), "no spec for this chip");
     }
-    let passes = merged.passes.iter().filter(|pass| pass.role == PassRole::Counters);
+    let passes = merged
+        .passes
+        .iter()
+        .filter(|pass| pass.role == PassRole::Counters);
     for (name, column) in passes.flat_map(|pass| &pass.counters) {
         let totals = kernels.groups.fold(None, |total, row| {
             if !column[row].is_nan() {

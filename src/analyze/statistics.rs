@@ -13,7 +13,11 @@ pub fn median(values: &mut [f64]) -> f64 {
     let (below, middle, _) = values.select_nth_unstable_by(count / 2, f64::total_cmp);
     match count % 2 {
         1 => *middle,
-        _ => below.iter().copied().fold(f64::MIN, f64::max).midpoint(*middle),
+        _ => below
+            .iter()
+            .copied()
+            .fold(f64::MIN, f64::max)
+            .midpoint(*middle),
     }
 }
 
@@ -60,7 +64,10 @@ mod tests {
     #[test]
     fn a_spread_has_the_textbook_values() {
         let spread = spread(&mut [9.0, 2.0, 4.0, 5.0]).unwrap();
-        assert_eq!((spread.mean, spread.median, spread.min, spread.max), (5.0, 4.5, 2.0, 9.0));
+        assert_eq!(
+            (spread.mean, spread.median, spread.min, spread.max),
+            (5.0, 4.5, 2.0, 9.0)
+        );
         assert_eq!(spread.stddev, Some((26.0_f64 / 3.0).sqrt()));
     }
 

@@ -1,0 +1,241 @@
+//! `rcompute analyze`.
+
+mod flags;
+mod outputs;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use clap::ArgMatches;
+pub use flags::AnalyzeArgs;
+use flags::{ExtraColumn, Format};
+use outputs::Outputs;
+
+use super::chart_flags::ChartFlags;
+use super::{Context, SLOWER, SUCCESS, console};
+use crate::analyze::{self, Analysis, DispatchDetail, Filter, Settings};
+use crate::error::{Error, Result};
+use crate::files;
+use crate::metric::Selection;
+use crate::recording;
+use crate::render::chart::{self, ImageFormat};
+use crate::render::html::DETAILED_KERNELS;
+use crate::render::terminal::{self, Content, TimeUnit, View};
+use crate::text::counted;
+
+const DEFAULT_ROOT: &str = "workloads";
+
+pub fn run(flags: &AnalyzeArgs, matches: &ArgMatches, context: &Context) -> Result<u8> {
+    flags.not_offered.refuse()?;
+    if flags.fail_above.is_some() && flags.recordings.len() < 2 {
+        return Err(Error::usage(
+            "--fail-above compares recordings",
+            "Give -p BEFORE -p AFTER.",
+        ));
+    }
+    let outputs = Outputs::new(flags)?;
+    let recordings = recordings(flags, matches, context)?;
+    outputs.keep_out_of(recordings.iter().map(|(path, _)| path))?;
+    let analysis = analysis(context, &recordings, &settings(flags, &outputs))?;
+    outputs.write(
+        &analysis,
+        &view(flags, &outputs),
+        &flags.chart.options(),
+        context,
+    )?;
+    match (&analysis, flags.fail_above) {
+        (Analysis::Compared(comparison), Some(limit)) => gate(comparison, limit),
+        _ => Ok(SUCCESS),
+    }
+}
+
+/// Prints the summary of a recording that was just made, and draws its roofline to `chart_file`.
+pub fn summarize(
+    context: &Context,
+    folder: &Path,
+    flags: &ChartFlags,
+    chart_file: &Path,
+) -> Result<()> {
+    let settings = Settings {
+        dispatches: flags.dispatch_detail(),
+        ..Settings::default()
+    };
+    let analysis = analysis(
+        context,
+        &[(folder.to_owned(), Filter::default())],
+        &settings,
+    )?;
+    let image = chart::roofline(&analysis, &flags.options(), ImageFormat::Png)?;
+    files::write_bytes(chart_file, &image)?;
+    console::print(terminal::text(&analysis, &terminal_view()).as_bytes())
+}
+
+fn analysis(
+    context: &Context,
+    recordings: &[(PathBuf, Filter)],
+    settings: &Settings,
+) -> Result<Analysis> {
+    let start = Instant::now();
+    let bar = console::ReadingBar::new(context.quiet);
+    let analysis = analyze::analyze(&context.library, recordings, settings, &bar)?;
+    drop(bar);
+    for run in analysis.runs() {
+        let dispatches = run.kernels.iter().map(|kernel| kernel.dispatches).sum();
+        context.detail(&format!(
+            "{}: {}",
+            run.path,
+            counted(dispatches, "dispatch")
+        ));
+        for warning in &run.warnings {
+            match analysis {
+                Analysis::Single(_) => console::warn(warning),
+                Analysis::Compared(_) => console::warn(&format!("{}: {warning}", run.name)),
+            }
+        }
+    }
+    context.detail(&format!("Analysed in {:.2?}", start.elapsed()));
+    Ok(analysis)
+}
+
+fn recordings(
+    flags: &AnalyzeArgs,
+    matches: &ArgMatches,
+    context: &Context,
+) -> Result<Vec<(PathBuf, Filter)>> {
+    let mut paths = flags.recordings.clone();
+    if paths.is_empty() {
+        let newest = recording::newest(Path::new(DEFAULT_ROOT))?;
+        console::say(&format!(
+            "Analysing the newest recording: {}",
+            newest.display()
+        ));
+        paths.push(newest);
+    }
+    context.detail(&format!("Opening {}", counted(paths.len(), "recording")));
+    let kernels = for_each_path(matches, "kernel", paths.len())?;
+    let dispatches = for_each_path(matches, "dispatch", paths.len())?;
+    let filters = kernels
+        .into_iter()
+        .zip(dispatches)
+        .map(|(kernels, dispatches)| Filter {
+            kernels,
+            dispatches,
+            gpus: flags.gpu_id.clone(),
+            ranks: flags.ranks.clone(),
+        });
+    Ok(paths.into_iter().zip(filters).collect())
+}
+
+/// The values of a flag that is given once for all recordings, or once for each.
+fn for_each_path<T>(matches: &ArgMatches, flag: &str, paths: usize) -> Result<Vec<Vec<T>>>
+where
+    T: Clone + Send + Sync + 'static,
+{
+    let occurrences = matches.get_occurrences::<T>(flag).into_iter().flatten();
+    let given: Vec<Vec<T>> = occurrences
+        .map(|values| values.cloned().collect())
+        .collect();
+    match given.len() {
+        count if count == paths => Ok(given),
+        count if count <= 1 || paths == 1 => Ok(vec![given.concat(); paths]),
+        count => Err(Error::usage(
+            format!("--{flag} is given {count} times for {paths} recordings"),
+            "Give it once for all of them, or once after each -p.",
+        )),
+    }
+}
+
+fn settings(flags: &AnalyzeArgs, outputs: &Outputs) -> Settings {
+    let has_page = outputs.format == Format::Html || outputs.report.is_some();
+    let holds_everything = flags.all
+        || flags.per_kernel
+        || flags.recordings.len() > 1
+        || has_page
+        || outputs.table_folder.is_some()
+        || matches!(outputs.format, Format::Json | Format::Csv);
+    Settings {
+        metrics: match flags.block.as_slice() {
+            [] if holds_everything => Selection::Everything,
+            [] => Selection::Roofline,
+            blocks => Selection::Blocks(blocks.to_vec()),
+        },
+        normal_unit: flags.normal_unit.clone(),
+        detailed_kernels: match (flags.per_kernel, has_page) {
+            (true, _) => usize::MAX,
+            (false, true) => DETAILED_KERNELS,
+            (false, false) => 0,
+        },
+        dispatches: match flags.chart.dispatch_detail() {
+            DispatchDetail::None if flags.list_stats => DispatchDetail::Listed,
+            detail => detail,
+        },
+        corrections: flags.specs_correction.clone(),
+    }
+}
+
+fn terminal_view() -> View {
+    View {
+        width: console::width(),
+        colour: console::has_colour(&io::stdout()),
+        unicode: console::has_unicode(),
+        ..View::default()
+    }
+}
+
+fn view(flags: &AnalyzeArgs, outputs: &Outputs) -> View {
+    let for_file = View {
+        unicode: console::has_unicode(),
+        ..View::default()
+    };
+    View {
+        content: match flags.all || flags.per_kernel || !flags.block.is_empty() {
+            _ if flags.list_stats => Content::Statistics,
+            true => Content::Blocks,
+            false => Content::Summary,
+        },
+        time_unit: flags.time_unit.map(|unit| match unit {
+            flags::TimeUnit::S => TimeUnit::Seconds,
+            flags::TimeUnit::Ms => TimeUnit::Milliseconds,
+            flags::TimeUnit::Us => TimeUnit::Microseconds,
+            flags::TimeUnit::Ns => TimeUnit::Nanoseconds,
+        }),
+        decimals: flags.decimal.map(usize::from),
+        max_rows: flags.max_stat_num,
+        columns: flags
+            .cols
+            .as_ref()
+            .map(|columns| columns.iter().map(|&n| n.into()).collect()),
+        descriptions: flags.include_cols.contains(&ExtraColumn::Description),
+        name_detail: flags.kernel_verbose,
+        ..if outputs.is_for_terminal() {
+            terminal_view()
+        } else {
+            for_file
+        }
+    }
+}
+
+fn gate(comparison: &analyze::Comparison, limit_pct: f64) -> Result<u8> {
+    for run in &comparison.changes {
+        // A gate that has compared nothing must not pass.
+        if run.kernels.iter().all(|kernel| kernel.change_pct.is_none()) {
+            return Err(Error::new(
+                format!(
+                    "--fail-above has nothing to judge: {} and {} share no timed kernel",
+                    run.before, run.after
+                ),
+                "Check that both recordings are of the same program, or pair kernels with -k after each -p.",
+            ));
+        }
+    }
+    let slower = comparison.slower_than(limit_pct);
+    for (run, kernel) in &slower {
+        let pct = kernel.change_pct.unwrap_or_default();
+        let name = &kernel.short_name;
+        console::say(&format!(
+            "{name} is {pct:.1} % slower in {run}, past the limit of {limit_pct} %"
+        ));
+    }
+    Ok(if slower.is_empty() { SUCCESS } else { SLOWER })
+}

@@ -1,0 +1,172 @@
+//! Where the results of `analyze` go, checked before any work is done.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::flags::{AnalyzeArgs, Format};
+use crate::analyze::Analysis;
+use crate::cli::{Context, console};
+use crate::error::{Error, IoContext, Result};
+use crate::files;
+use crate::recording::Recording;
+use crate::render::chart::{self, ImageFormat, RooflineOptions};
+use crate::render::terminal::{self, View};
+use crate::render::{self, html};
+
+const PAGE_NAME: &str = "report.html";
+const TABLE_NAME: &str = "metrics.csv";
+
+pub struct Outputs {
+    pub format: Format,
+    /// Standard output if `None`.
+    pub file: Option<PathBuf>,
+    plot: Option<(PathBuf, ImageFormat)>,
+    pub report: Option<PathBuf>,
+    pub table_folder: Option<PathBuf>,
+}
+
+fn ending(path: &Path) -> String {
+    path.extension()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase()
+}
+
+impl Outputs {
+    pub fn new(flags: &AnalyzeArgs) -> Result<Self> {
+        let named = flags.output.as_deref().or(flags.output_name.as_deref());
+        let format = flags
+            .output_format
+            .unwrap_or(match named.map(ending).as_deref() {
+                Some("json") => Format::Json,
+                Some("csv") => Format::Csv,
+                Some("html" | "htm") => Format::Html,
+                Some(_) => Format::Txt,
+                None => Format::Stdout,
+            });
+        let usual_ending = match format {
+            Format::Stdout | Format::Txt => "txt",
+            Format::Json => "json",
+            Format::Csv => "csv",
+            Format::Html => "html",
+            Format::Db => {
+                let advice =
+                    "`--output-format csv` gives one tidy table that any database can load.";
+                return Err(Error::usage("rcompute writes no database", advice));
+            }
+        };
+        let file = named.filter(|path| *path != Path::new("-")).map(|path| {
+            match flags.output_name.is_some() && ending(path) != usual_ending {
+                true => path.with_added_extension(usual_ending),
+                false => path.to_owned(),
+            }
+        });
+        let plot = flags.plot.as_deref().map(image).transpose()?;
+        Ok(Self {
+            format,
+            file,
+            plot,
+            report: flags.report.clone(),
+            table_folder: flags.save_dfs.clone(),
+        })
+    }
+
+    /// Refuses to put anything into one of the recordings.
+    pub fn keep_out_of(&self, recordings: impl Iterator<Item = impl AsRef<Path>>) -> Result<()> {
+        let folders = self
+            .report
+            .iter()
+            .chain(&self.table_folder)
+            .map(PathBuf::as_path);
+        let files = self
+            .file
+            .iter()
+            .chain(self.plot.iter().map(|(path, _)| path));
+        let replaced =
+            files.filter_map(|file| Some(file.canonicalize().ok()?.parent()?.to_owned()));
+        let targets: Vec<PathBuf> = folders
+            .filter_map(|folder| folder.canonicalize().ok())
+            .chain(replaced)
+            .collect();
+        if targets.is_empty() {
+            return Ok(());
+        }
+        for path in recordings {
+            let folder = Recording::open(path.as_ref())?.folder;
+            if folder
+                .canonicalize()
+                .is_ok_and(|folder| targets.contains(&folder))
+            {
+                let cause = "the output would replace files of this recording, and analyze never changes one";
+                return Err(Error::new(cause, "Write it to another folder.").in_file(folder));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn write(
+        &self,
+        analysis: &Analysis,
+        view: &View,
+        options: &RooflineOptions,
+        context: &Context,
+    ) -> Result<()> {
+        let save = |path: &Path, bytes: &[u8]| {
+            write_file(path, bytes).inspect(|()| context.note(&format!("Wrote {}", path.display())))
+        };
+        let result = match self.format {
+            Format::Json => render::json(analysis),
+            Format::Csv => render::csv(analysis),
+            Format::Html => html::page(analysis)?.into_bytes(),
+            _ => terminal::text(analysis, view).into_bytes(),
+        };
+        match &self.file {
+            Some(file) => save(file, &result)?,
+            None => console::print(&result)?,
+        }
+        if let Some((file, format)) = &self.plot {
+            save(file, &chart::roofline(analysis, options, *format)?)?;
+        }
+        if let Some(folder) = &self.table_folder {
+            save(&folder.join(TABLE_NAME), &render::csv(analysis))?;
+        }
+        if let Some(folder) = &self.report {
+            for (name, image) in chart::all(analysis, options)? {
+                save(&folder.join(name), &image)?;
+            }
+            save(&folder.join(PAGE_NAME), html::page(analysis)?.as_bytes())?;
+        }
+        Ok(())
+    }
+
+    /// Whether the result is for the terminal's eyes, and so has to fit it.
+    pub fn is_for_terminal(&self) -> bool {
+        self.format == Format::Stdout && self.file.is_none()
+    }
+}
+
+fn image(path: &Path) -> Result<(PathBuf, ImageFormat)> {
+    match ending(path).as_str() {
+        "png" => Ok((path.to_owned(), ImageFormat::Png)),
+        "svg" => Ok((path.to_owned(), ImageFormat::Svg)),
+        _ => Err(
+            Error::usage("--plot draws PNG or SVG", "End the name in .png or .svg.").in_file(path),
+        ),
+    }
+}
+
+fn write_file(path: &Path, bytes: &[u8]) -> Result<()> {
+    match fs::symlink_metadata(path) {
+        // Renaming onto a link, a pipe or /dev/null would replace it.
+        Ok(existing) if !existing.is_file() => match fs::write(path, bytes) {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            result => result.cannot("write it", path),
+        },
+        _ => {
+            let folder = path.parent().unwrap_or(path);
+            fs::create_dir_all(folder).cannot("create the folder", folder)?;
+            files::write_bytes(path, bytes)
+        }
+    }
+}
