@@ -1,8 +1,7 @@
 //! What a run's log says about it, gathered line by line in bounded memory.
 
-use std::collections::VecDeque;
 use std::str::FromStr;
-use std::time::Instant;
+use std::time::Duration;
 
 use regex::bytes::Captures;
 
@@ -10,7 +9,6 @@ use super::faults::{FaultTexts, LineKind};
 use crate::recording::manifest::{Fault, Outcome};
 use crate::text;
 
-const LAST_LINES: usize = 30;
 const LINE_BYTES: usize = 400;
 const SIGHTINGS_OF_A_TEXT: usize = 256;
 
@@ -29,29 +27,28 @@ pub struct Sighting {
 #[derive(Debug)]
 pub struct Evidence<'a> {
     texts: &'a FaultTexts,
-    started: Instant,
     sightings: Vec<Sighting>,
-    last_lines: VecDeque<Vec<u8>>,
 }
 
 impl<'a> Evidence<'a> {
     pub fn new(texts: &'a FaultTexts) -> Self {
         Self {
             texts,
-            started: Instant::now(),
             sightings: Vec::new(),
-            last_lines: VecDeque::new(),
         }
     }
 
-    pub fn read_line(&mut self, line: &[u8]) -> Option<&Sighting> {
-        self.remember(line);
+    pub fn read_line(&mut self, line: &str, at: Duration) -> Option<&Sighting> {
+        let line = line.as_bytes();
         let (text, captures) = self.texts.find(line)?;
         let earlier = self.sightings.iter().filter(|seen| seen.name == text.name);
         if text.kind == LineKind::Harmless || earlier.count() >= SIGHTINGS_OF_A_TEXT {
             return None;
         }
-        let from_match = &line[captures.get_match().start()..];
+        let shown = match line.len() {
+            ..=LINE_BYTES => line,
+            _ => &line[captures.get_match().start()..],
+        };
         self.sightings.push(Sighting {
             name: text.name.clone(),
             kind: text.kind,
@@ -59,12 +56,8 @@ impl<'a> Evidence<'a> {
             pid: captured(&captures, "pid"),
             signal: captured(&captures, "signal"),
             fault: Fault {
-                line: Some(readable(if line.len() > LINE_BYTES {
-                    from_match
-                } else {
-                    line
-                })),
-                after_seconds: self.seconds(),
+                line: Some(readable(shown)),
+                after_seconds: at.as_secs_f64(),
                 node: captured(&captures, "node"),
                 address: captured(&captures, "address"),
                 reason: captured(&captures, "reason").or_else(|| text.reason.clone()),
@@ -78,11 +71,6 @@ impl<'a> Evidence<'a> {
         self.sightings.last()
     }
 
-    /// Since the run began.
-    pub fn seconds(&self) -> f64 {
-        self.started.elapsed().as_secs_f64()
-    }
-
     /// In the order of the log.
     pub fn sightings(&self) -> &[Sighting] {
         &self.sightings
@@ -91,35 +79,15 @@ impl<'a> Evidence<'a> {
     pub fn saw(&self, name: &str) -> bool {
         self.sightings.iter().any(|seen| seen.name == name)
     }
-
-    pub fn last_lines(&self) -> Vec<String> {
-        self.last_lines.iter().map(|line| readable(line)).collect()
-    }
-
-    fn remember(&mut self, line: &[u8]) {
-        let is_full = self.last_lines.len() == LAST_LINES;
-        let recycled = is_full.then(|| self.last_lines.pop_front()).flatten();
-        let mut buffer = recycled.unwrap_or_default();
-        buffer.clear();
-        buffer.extend_from_slice(&line[..line.len().min(LINE_BYTES)]);
-        self.last_lines.push_back(buffer);
-    }
 }
 
 fn captured<T: FromStr>(captures: &Captures, name: &str) -> Option<T> {
     readable(captures.name(name)?.as_bytes()).parse().ok()
 }
 
-/// Shortened, and without colour codes, which the profiler prints even into a pipe.
 fn readable(bytes: &[u8]) -> String {
     let line = String::from_utf8_lossy(&bytes[..bytes.len().min(LINE_BYTES)]);
-    let mut pieces = line.split("\x1b[");
-    let mut plain = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        let rest = piece.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';');
-        plain.push_str(rest.strip_prefix('m').unwrap_or(rest));
-    }
-    text::printable(plain.replace('\t', " ").trim()).into_owned()
+    text::printable(line.replace('\t', " ").trim()).into_owned()
 }
 
 #[cfg(test)]
@@ -141,14 +109,14 @@ mod tests {
         LazyLock::new(|| FaultTexts::load(&Library::default(), Profiler::Rocprofv3).unwrap());
 
     fn sight(line: impl AsRef<[u8]>) -> Option<Sighting> {
-        Evidence::new(&TEXTS).read_line(line.as_ref()).cloned()
+        Evidence::new(&TEXTS)
+            .read_line(&String::from_utf8_lossy(line.as_ref()), Duration::ZERO)
+            .cloned()
     }
 
     #[test]
     fn a_memory_fault_gives_its_node_address_and_reason() {
-        let fault = sight(format!("\x1b[0;31m{MEMORY_FAULT}\x1b[m"))
-            .unwrap()
-            .fault;
+        let fault = sight(MEMORY_FAULT).unwrap().fault;
         assert_eq!(fault.line.as_deref(), Some(MEMORY_FAULT));
         assert_eq!(fault.node, Some(5));
         assert_eq!(fault.address.as_deref(), Some("0x1c6c000"));
@@ -220,7 +188,7 @@ mod tests {
         };
         let texts = load("node-5").unwrap();
         let mut evidence = Evidence::new(&texts);
-        evidence.read_line(MEMORY_FAULT.as_bytes());
+        evidence.read_line(MEMORY_FAULT, Duration::ZERO);
         assert!(evidence.saw("mine"));
         let error = load("(open").unwrap_err().to_string();
         assert!(error.contains("site.yaml: fault text mine"), "{error}");
@@ -230,10 +198,9 @@ mod tests {
     fn endless_fault_lines_take_bounded_memory() {
         let mut evidence = Evidence::new(&TEXTS);
         for _ in 0..2 * SIGHTINGS_OF_A_TEXT {
-            evidence.read_line(MEMORY_FAULT.as_bytes());
+            evidence.read_line(MEMORY_FAULT, Duration::ZERO);
         }
         assert_eq!(evidence.sightings().len(), SIGHTINGS_OF_A_TEXT);
-        assert_eq!(evidence.last_lines().len(), LAST_LINES);
     }
 
     proptest! {
@@ -256,10 +223,9 @@ mod tests {
         ) {
             let mut line = MEMORY_FAULT.as_bytes().to_vec();
             changes.into_iter().for_each(|(at, byte)| line[at] = byte);
-            let mut evidence = Evidence::new(&TEXTS);
-            let fault = evidence.read_line(&line).map(|seen| seen.fault.clone());
+            let fault = sight(line).map(|seen| seen.fault);
             let captured = fault.into_iter().flat_map(|f| [f.line, f.reason, f.address]);
-            for text in captured.flatten().chain(evidence.last_lines()) {
+            for text in captured.flatten() {
                 prop_assert!(!text.contains(char::is_control));
             }
         }

@@ -3,20 +3,25 @@
 mod evidence;
 mod faults;
 mod kernel_pattern;
+mod replay;
+mod rocprofv3;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
-use std::process::Command;
 
 use serde::{Deserialize, Serialize};
 
 pub use evidence::{Evidence, Sighting};
 pub use faults::{FaultTexts, LineKind};
 pub use kernel_pattern::{check_kernel_pattern, kernel_regex};
+pub use replay::Replay;
+pub use rocprofv3::{Installation, Rocprofv3};
 
 use crate::error::Result;
 use crate::recording::import::ProfilerOutput;
 use crate::recording::manifest::Filter;
+use crate::soc::{Device, Profiler, Soc};
+use crate::supervise::{self, Exit};
 
 /// One run of the command under a profiler.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -37,17 +42,23 @@ pub struct Job {
     pub gpu_nodes: Vec<u32>,
 }
 
-pub struct Invocation {
-    pub command: Command,
-    /// Files that the command needs, with their text. The caller writes them.
-    pub inputs: Vec<(PathBuf, String)>,
+impl Job {
+    /// The command with its libraries, but without a profiler.
+    pub fn unprofiled(&self) -> Option<supervise::Job> {
+        let (program, arguments) = self.command.split_first()?;
+        let mut process = supervise::Job::new(program, arguments);
+        if !self.preload.is_empty() {
+            process.set("LD_PRELOAD", self.preload.join(OsStr::new(":")));
+        }
+        Some(process)
+    }
 }
 
-/// How a process ended: with a code or by a signal.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Exit {
-    pub code: Option<i32>,
-    pub signal: Option<i32>,
+pub struct Invocation {
+    /// The program, its arguments and environment, and any log files of its own to follow.
+    pub process: supervise::Job,
+    /// Files that the command needs, with their text. The caller writes them.
+    pub inputs: Vec<(PathBuf, String)>,
 }
 
 /// What differs between profilers. The texts of their faults are data, in `configs/faults/`.
@@ -57,11 +68,6 @@ pub trait Collector: Sync {
 
     /// What to start for the job, if anything. It has no side effects.
     fn invocation(&self, job: &Job) -> Result<Option<Invocation>>;
-
-    /// Log lines that the profiler put in a file, to be searched for faults after its end.
-    fn logged_lines(&self, _job: &Job) -> Vec<String> {
-        Vec::new()
-    }
 
     /// How the command ended, given how the profiler did.
     fn read_exit(&self, exit: Exit, _evidence: &Evidence) -> Exit {
@@ -81,4 +87,19 @@ pub trait Collector: Sync {
     /// What the job recorded, under the job's counter names. It has no dispatches if nothing was
     /// recorded, and a cut file is an error.
     fn import(&self, job: &Job) -> Result<ProfilerOutput>;
+}
+
+/// Whether the profiler has to be on this machine.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Lookup {
+    Installed,
+    /// For showing commands: nothing is run, and the newest release is assumed.
+    Assumed,
+}
+
+pub fn for_chip(soc: &Soc, device: &Device, lookup: Lookup) -> Result<Box<dyn Collector>> {
+    match soc.profiler {
+        Profiler::Rocprofv3 => Ok(Box::new(Rocprofv3::new(soc, device, lookup)?)),
+        Profiler::Ncu => todo!(),
+    }
 }

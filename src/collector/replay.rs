@@ -1,0 +1,134 @@
+//! A stand-in for the GPU: each pass takes its counters from a recording.
+
+use std::collections::HashMap;
+
+use regex::Regex;
+
+use super::{Collector, Invocation, Job, kernel_regex};
+use crate::error::{Error, Result};
+use crate::merge::{self, AlignedPass, JoinKey, Merged};
+use crate::progress::NoProgress;
+use crate::recording::import::ProfilerOutput;
+use crate::recording::manifest::Filter;
+use crate::recording::{Dispatch, Pass, PassRole, Recording, Wanted};
+
+pub struct Replay {
+    source_name: String,
+    source: Merged,
+}
+
+impl Replay {
+    pub fn new(recording: &Recording, wanted: &Wanted) -> Result<Self> {
+        let passes = recording.read(wanted, &NoProgress)?;
+        Ok(Self {
+            source_name: recording.name.clone(),
+            source: merge::merge(passes, JoinKey::default())?,
+        })
+    }
+
+    pub fn holds(&self, counter: &str) -> bool {
+        let mut columns = self
+            .source
+            .passes
+            .iter()
+            .filter_map(|p| p.counters.get(counter));
+        columns.any(|values| values.iter().any(|value| !value.is_nan()))
+    }
+
+    /// The source's passes, those that hold most of these counters first, so that counters which
+    /// were recorded together stay together.
+    fn sources_of(&self, counters: &[String]) -> Vec<&AlignedPass> {
+        let mut sources: Vec<&AlignedPass> = self.source.passes.iter().collect();
+        sources.sort_by_key(|pass| {
+            let lacking = counters.iter().filter(|c| !pass.counters.contains_key(*c));
+            (pass.role != PassRole::Counters, lacking.count())
+        });
+        sources
+    }
+
+    /// The rows that a profiler would have counted under this filter.
+    fn chosen_rows(&self, filter: &Filter) -> Result<Vec<usize>> {
+        let pattern = Regex::new(&kernel_regex(&filter.kernels)).map_err(|_| {
+            Error::usage(
+                "a replay cannot use look-ahead in -k",
+                "Use a plainer pattern.",
+            )
+        })?;
+        let named: Vec<bool> = self
+            .source
+            .kernels
+            .iter()
+            .map(|k| pattern.is_match(k))
+            .collect();
+        let mut launches: HashMap<_, u64> = HashMap::new();
+        let mut is_chosen = |dispatch: &Dispatch| {
+            let launch = launches.entry((dispatch.process, dispatch.gpu, dispatch.kernel));
+            let launch = launch.and_modify(|count| *count += 1).or_insert(1);
+            let in_range = filter.launches.iter().any(|range| range.contains(launch));
+            named[dispatch.kernel as usize] && (in_range || filter.launches.is_empty())
+        };
+        let rows = self.source.dispatches.iter().enumerate();
+        Ok(rows
+            .filter(|(_, d)| is_chosen(d))
+            .map(|(row, _)| row)
+            .collect())
+    }
+
+    fn trace(&self) -> Pass {
+        Pass {
+            role: PassRole::Trace,
+            kernels: self.source.kernels.clone(),
+            dispatches: self.source.dispatches.clone(),
+            ..Pass::default()
+        }
+    }
+
+    fn counter_pass(&self, job: &Job) -> Result<Pass> {
+        let sources = self.sources_of(&job.counters);
+        let column = |name: &String| sources.iter().find_map(|pass| pass.counters.get(name));
+        let columns: Vec<_> = (job.counters.iter())
+            .filter_map(|name| Some((name, column(name)?)))
+            .collect();
+        let mut rows = self.chosen_rows(&job.filter)?;
+        rows.retain(|&row| columns.iter().any(|(_, values)| !values[row].is_nan()));
+        let dispatch = |&row: &usize| Dispatch {
+            duration_ns: sources[0].durations_ns[row],
+            ..self.source.dispatches[row]
+        };
+        let pick = |values: &[f64]| rows.iter().map(|&row| values[row]).collect();
+        Ok(Pass {
+            kernels: self.source.kernels.clone(),
+            dispatches: rows.iter().map(dispatch).collect(),
+            counters: columns
+                .iter()
+                .map(|&(name, all)| (name.clone(), pick(all)))
+                .collect(),
+            ..Pass::default()
+        })
+    }
+}
+
+impl Collector for Replay {
+    fn name(&self) -> String {
+        format!("replay of {}", self.source_name)
+    }
+
+    fn invocation(&self, job: &Job) -> Result<Option<Invocation>> {
+        Ok(job.unprofiled().map(|process| Invocation {
+            process,
+            inputs: Vec::new(),
+        }))
+    }
+
+    fn fills_every_dispatch(&self) -> bool {
+        false
+    }
+
+    fn import(&self, job: &Job) -> Result<ProfilerOutput> {
+        let mut pass = self.counter_pass(job)?;
+        if job.counters.is_empty() || job.list_kernels && pass.dispatches.is_empty() {
+            pass = self.trace();
+        }
+        Ok(ProfilerOutput { pass, device: None })
+    }
+}

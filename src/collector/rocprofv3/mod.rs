@@ -1,0 +1,156 @@
+//! AMD's profiler, as of ROCm 6.4 and 7.x.
+
+mod definitions;
+mod installation;
+
+use std::env;
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+
+use definitions::Request;
+pub use installation::Installation;
+
+use super::{Collector, Invocation, Job, Lookup, kernel_regex};
+use crate::error::Result;
+use crate::progress::NoProgress;
+use crate::recording::Wanted;
+use crate::recording::import::{self, ProfilerOutput};
+use crate::recording::manifest::Filter;
+use crate::soc::{Device, Soc};
+use crate::supervise;
+
+const DEFINITIONS_FILE: &str = "counters.yaml";
+const SPILL_VARIABLE: &str = "ROCPROF_TMPDIR";
+
+pub struct Rocprofv3 {
+    installation: Installation,
+    soc: Soc,
+    channels_per_xcd: u32,
+}
+
+impl Rocprofv3 {
+    pub fn new(soc: &Soc, device: &Device, lookup: Lookup) -> Result<Self> {
+        let figure = |name| device.spec(name).unwrap_or(1.0);
+        Ok(Self {
+            installation: match lookup {
+                Lookup::Installed => Installation::probe()?,
+                Lookup::Assumed => Installation::assumed(),
+            },
+            soc: soc.clone(),
+            channels_per_xcd: ((figure("total_l2_chan") / figure("num_xcd")) as u32).max(1),
+        })
+    }
+
+    /// The user's `ROCPROF_*` variables that passes run without. Every option of rocprofv3 is such
+    /// a variable, so one left over from another run would change what is recorded.
+    pub fn ignored_variables() -> impl Iterator<Item = OsString> {
+        let names = env::vars_os().map(|(name, _)| name);
+        names.filter(|name| {
+            name.as_encoded_bytes().starts_with(b"ROCPROF_") && name != SPILL_VARIABLE
+        })
+    }
+
+    fn arguments(&self, job: &Job, request: &Request) -> Vec<OsString> {
+        let mut arguments: Vec<OsString> = Vec::new();
+        if job.counters.is_empty() || job.list_kernels {
+            arguments.push("--kernel-trace".into());
+        }
+        if !job.counters.is_empty() {
+            arguments.push("--pmc".into());
+            arguments.extend(request.names.iter().map(Into::into));
+            arguments.extend(filter_arguments(&job.filter).into_iter().map(Into::into));
+        }
+        if request.has_definitions() {
+            arguments.extend(["-E".into(), job.output.join(DEFINITIONS_FILE).into()]);
+        }
+        if !job.preload.is_empty() {
+            arguments.push("--preload".into());
+            arguments.extend(job.preload.iter().cloned());
+        }
+        let format = self.installation.output_format;
+        // Without the pid, the command's child processes would overwrite each other's files.
+        arguments.extend(["--output-format", format, "-o", "%pid%", "-d"].map(Into::into));
+        arguments.extend([job.output.clone().into(), "--".into()]);
+        arguments.extend(job.command.iter().cloned());
+        arguments
+    }
+}
+
+fn filter_arguments(filter: &Filter) -> Vec<String> {
+    let mut arguments = Vec::new();
+    if !filter.kernels.is_empty() {
+        // A pattern that starts with a dash would be taken for a flag.
+        let pattern = kernel_regex(&filter.kernels);
+        let guard = if pattern.starts_with('-') { "\\" } else { "" };
+        arguments.extend(["--kernel-include-regex".into(), format!("{guard}{pattern}")]);
+    }
+    if !filter.launches.is_empty() {
+        let spans = filter.launches.iter();
+        let spans: Vec<String> = spans
+            .map(|s| format!("{}-{}", s.start(), s.end()))
+            .collect();
+        let range = format!("[{}]", spans.join(","));
+        arguments.extend(["--kernel-iteration-range".into(), range]);
+    }
+    arguments
+}
+
+impl Collector for Rocprofv3 {
+    fn name(&self) -> String {
+        self.installation.to_string()
+    }
+
+    fn invocation(&self, job: &Job) -> Result<Option<Invocation>> {
+        let request = Request::new(&self.soc, &job.counters, self.channels_per_xcd)?;
+        let mut inputs = Vec::new();
+        if request.has_definitions() {
+            let text = request.definitions(&self.soc.arch, self.installation.schema)?;
+            inputs.push((job.output.join(DEFINITIONS_FILE), text));
+        }
+        let program = &self.installation.program;
+        let mut process = supervise::Job::new(program, self.arguments(job, &request));
+        Self::ignored_variables().for_each(|name| process.unset(name));
+        if env::var_os(SPILL_VARIABLE).is_none() {
+            // By default it spills into the working directory, and a kill leaves that behind.
+            process.set(SPILL_VARIABLE, &job.output);
+        }
+        Ok(Some(Invocation { process, inputs }))
+    }
+
+    fn recorded_process(&self, job: &Job, pid: u32) -> bool {
+        let file = |kind: &str| job.output.join(format!("{pid}_{kind}"));
+        let has_rows = |kind: &str| {
+            File::open(file(kind)).is_ok_and(|csv| BufReader::new(csv).lines().nth(1).is_some())
+        };
+        has_rows("counter_collection.csv")
+            || job.counters.is_empty() && has_rows("kernel_trace.csv")
+            || file("results.db").exists()
+    }
+
+    fn import(&self, job: &Job) -> Result<ProfilerOutput> {
+        import::rocprofv3_output(&job.output, &job.gpu_nodes, &Wanted::All, &NoProgress)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn filters_take_the_profilers_spelling() {
+        let filter = Filter {
+            kernels: vec!["-x".into(), "gemm".into()],
+            launches: vec![1..=1, 3..=5],
+        };
+        assert_eq!(
+            filter_arguments(&filter),
+            [
+                "--kernel-include-regex",
+                r"\-x|gemm",
+                "--kernel-iteration-range",
+                "[1-1,3-5]"
+            ]
+        );
+    }
+}
