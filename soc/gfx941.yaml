@@ -1,0 +1,2 @@
+# The first stepping of MI300X.
+extends: gfx942

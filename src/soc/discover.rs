@@ -1,0 +1,142 @@
+//! The GPUs that a command started from here would see.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+
+use super::kfd::{self, Node};
+use super::{Device, Soc};
+use crate::config::Library;
+use crate::error::Result;
+
+/// A GPU of this machine.
+#[derive(Debug, Clone, PartialEq)]
+pub struct LocalGpu {
+    /// Its index as a command started with this environment sees it.
+    pub index: u32,
+    /// Its index among all GPUs of the machine, as `ROCR_VISIBLE_DEVICES` counts.
+    pub physical_index: u32,
+    /// KFD's node number, which fault lines and `Agent_Id` use.
+    pub node: Option<u32>,
+    /// The same for one GPU (or partition) under any environment; safe in a file name.
+    pub identity: String,
+    pub device: Device,
+}
+
+/// The visible GPUs, in the order that a command sees them: AMD's, or else NVIDIA's.
+pub fn discover(library: &Library) -> Result<Vec<LocalGpu>> {
+    let nodes = kfd::gpu_nodes(&kfd::sysfs_root());
+    let variable = |name: &str| Some(std::env::var_os(name)?.to_string_lossy().into_owned());
+    let mut chips = BTreeMap::new();
+    let mut gpus = Vec::new();
+    for (index, physical_index) in (0..).zip(visible(&nodes, variable)) {
+        let node = &nodes[physical_index];
+        let mut device = node.device.clone();
+        let chip = match chips.entry(&node.device.arch) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(Soc::find(library, &device.arch)?),
+        };
+        if let Some(soc) = chip {
+            soc.repair(&mut device);
+        }
+        gpus.push(LocalGpu {
+            index,
+            physical_index: physical_index as u32,
+            node: Some(node.number),
+            identity: node.identity.clone(),
+            device,
+        });
+    }
+    Ok(gpus)
+}
+
+/// Positions in `nodes`. The ROCr runtime chooses first, and HIP chooses among what is left.
+fn visible(nodes: &[Node], variable: impl Fn(&str) -> Option<String>) -> Vec<usize> {
+    // HIP takes an empty variable for an unset one; to ROCr it means no GPU.
+    let for_hip = [
+        "HIP_VISIBLE_DEVICES",
+        "CUDA_VISIBLE_DEVICES",
+        "GPU_DEVICE_ORDINAL",
+    ]
+    .iter()
+    .find_map(|name| variable(name).filter(|list| !list.is_empty()));
+    [variable("ROCR_VISIBLE_DEVICES"), for_hip]
+        .iter()
+        .flatten()
+        .fold((0..nodes.len()).collect(), |offered, list| {
+            choose(nodes, &offered, list)
+        })
+}
+
+/// The list counts up to its first invalid or repeated entry.
+fn choose(nodes: &[Node], offered: &[usize], list: &str) -> Vec<usize> {
+    let mut chosen = Vec::new();
+    for entry in list.split(',') {
+        match resolve(nodes, offered, entry.trim()) {
+            Some(position) if !chosen.contains(&position) => chosen.push(position),
+            _ => break,
+        }
+    }
+    chosen
+}
+
+/// An entry is an index, or `GPU-` and a start of the unique id that fits one GPU only.
+fn resolve(nodes: &[Node], offered: &[usize], entry: &str) -> Option<usize> {
+    let entry = entry.to_lowercase();
+    let Some(start) = entry.strip_prefix("gpu-").filter(|start| !start.is_empty()) else {
+        return offered.get(entry.parse::<usize>().ok()?).copied();
+    };
+    let mut fitting = offered.iter().copied().filter(|position| {
+        let id = nodes[*position].unique_id;
+        id.is_some_and(|id| format!("{id:016x}").starts_with(start))
+    });
+    fitting.next().filter(|_| fitting.next().is_none())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn seen(environment: &[(&str, &str)]) -> Vec<usize> {
+        let nodes = [0xaa10 << 48, 0xaa20 << 48, 0xbb << 56, 0x0c << 56].map(|id| Node {
+            number: 0,
+            unique_id: Some(id),
+            identity: String::new(),
+            device: Device::default(),
+        });
+        visible(&nodes, |name| {
+            let set = environment
+                .iter()
+                .find(|(start, _)| name.starts_with(start));
+            set.map(|(_, list)| (*list).to_owned())
+        })
+    }
+
+    #[test]
+    fn a_list_reorders_and_ends_at_its_first_bad_entry() {
+        assert_eq!(seen(&[]), [0, 1, 2, 3]);
+        assert_eq!(seen(&[("ROCR", "3, 1")]), [3, 1]);
+        assert_eq!(seen(&[("ROCR", "1,9,2")]), [1]);
+        assert_eq!(seen(&[("ROCR", "1,2,1,3")]), [1, 2]);
+        assert_eq!(seen(&[("ROCR", "")]), [0; 0]);
+        assert_eq!(seen(&[("HIP", "-1")]), [0; 0]);
+    }
+
+    #[test]
+    fn a_unique_id_must_fit_one_gpu() {
+        assert_eq!(
+            seen(&[("ROCR", "GPU-0c00000000000000,GPU-AA2,0")]),
+            [3, 1, 0]
+        );
+        assert_eq!(seen(&[("ROCR", "GPU-bb,GPU-aa")]), [2]);
+    }
+
+    #[test]
+    fn hip_chooses_among_what_rocr_leaves() {
+        assert_eq!(seen(&[("ROCR", "3,2"), ("HIP", "1"), ("CUDA", "0")]), [2]);
+        assert_eq!(
+            seen(&[("HIP", ""), ("CUDA", "2"), ("GPU_DEVICE", "1")]),
+            [2]
+        );
+        assert_eq!(seen(&[("GPU_DEVICE", "1")]), [1]);
+    }
+}

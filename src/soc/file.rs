@@ -1,0 +1,117 @@
+//! The format of a chip file, and how a later file is laid over an earlier one.
+
+use std::collections::BTreeMap;
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+
+use super::block::Block;
+use super::model::Model;
+use super::peaks::Peaks;
+use super::{Profiler, RoofRules, SPEC_NAMES};
+use crate::config::ConfigFile;
+use crate::error::{Error, Result};
+use crate::text::did_you_mean;
+
+pub type Figures = BTreeMap<String, f64>;
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ChipFile {
+    pub extends: Option<String>,
+    /// The file serves only to be extended.
+    pub base: bool,
+    pub profiler: Option<Profiler>,
+    pub every_pass: Option<Vec<String>>,
+    /// What to call a device whose model cannot be told.
+    pub series: Option<String>,
+    /// Of a whole device; a model lists those that differ.
+    pub specs: Figures,
+    pub constants: Figures,
+    /// For chips that were also made with fewer CUs than their models list.
+    pub fewest_cus_per_xcd: Option<u32>,
+    /// Into how many parts each mode cuts the XCDs; 0 is a part for each.
+    pub compute_partitions: IndexMap<String, u32>,
+    /// Into how many parts each mode cuts the memory channels.
+    pub memory_partitions: IndexMap<String, u32>,
+    pub models: IndexMap<String, Model>,
+    /// The model to plan for without a device, if not the one with the most CUs.
+    pub typical_model: Option<String>,
+    pub peaks: Peaks,
+    pub roof_rules: RoofRules,
+    /// Events that some supported release of the profiler lacks; `X*` is all that start with `X`.
+    pub not_stock: Vec<String>,
+    pub blocks: IndexMap<String, Block>,
+}
+
+impl ChipFile {
+    pub fn parse(file: &ConfigFile) -> Result<Self> {
+        let chip: Self = file.parse()?;
+        chip.check().map_err(|error| error.in_file(&file.path))?;
+        Ok(chip)
+    }
+
+    fn check(&self) -> Result<()> {
+        let model_specs = self.models.values().flat_map(|model| &model.specs);
+        for (name, value) in self.specs.iter().chain(model_specs) {
+            if !SPEC_NAMES.contains(&name.as_str()) {
+                return Err(Error::new(
+                    format!("specs: {name} is not a figure of a device"),
+                    did_you_mean(name, SPEC_NAMES) + "Other figures go under `constants`.",
+                ));
+            }
+            check_positive(name, *value)?;
+        }
+        let model_peaks = self.models.values().map(|model| &model.peaks);
+        for (roof, value) in model_peaks.chain([&self.peaks]).flat_map(Peaks::entries) {
+            check_positive(roof, value)?;
+        }
+        for (mode, parts) in &self.memory_partitions {
+            check_positive(mode, f64::from(*parts))?;
+        }
+        match self.constants.iter().find(|(_, value)| !value.is_finite()) {
+            Some((name, value)) => Err(bad_figure(name, *value, "Give a finite number.")),
+            None => Ok(()),
+        }
+    }
+
+    pub fn overlay(&mut self, later: Self) {
+        self.profiler = later.profiler.or(self.profiler);
+        self.every_pass = later.every_pass.or(self.every_pass.take());
+        self.series = later.series.or(self.series.take());
+        self.typical_model = later.typical_model.or(self.typical_model.take());
+        self.fewest_cus_per_xcd = later.fewest_cus_per_xcd.or(self.fewest_cus_per_xcd);
+        self.specs.extend(later.specs);
+        self.constants.extend(later.constants);
+        self.compute_partitions.extend(later.compute_partitions);
+        self.memory_partitions.extend(later.memory_partitions);
+        self.not_stock.extend(later.not_stock);
+        self.peaks.overlay(later.peaks);
+        let rules = &mut self.roof_rules;
+        rules.never_measured.extend(later.roof_rules.never_measured);
+        rules
+            .imported_within
+            .extend(later.roof_rules.imported_within);
+        for (name, model) in later.models {
+            self.models.entry(name).or_default().overlay(model);
+        }
+        for (name, block) in later.blocks {
+            self.blocks.entry(name).or_default().overlay(block);
+        }
+    }
+}
+
+fn check_positive(name: &str, value: f64) -> Result<()> {
+    if value.is_finite() && value > 0.0 {
+        return Ok(());
+    }
+    Err(bad_figure(
+        name,
+        value,
+        "Give a number above 0, or leave it out.",
+    ))
+}
+
+fn bad_figure(name: &str, value: f64, advice: &str) -> Error {
+    Error::new(format!("{name} cannot be {value}"), advice)
+}

@@ -1,0 +1,95 @@
+//! Data-sheet peaks, from what each unit does in a clock.
+
+use serde::Deserialize;
+
+use super::file::Figures;
+use super::{Device, Soc};
+
+/// By roof. The `per_` figures are bytes or operations per clock.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Peaks {
+    per_cu: Figures,
+    per_lds_bank: Figures,
+    per_l2_channel: Figures,
+    per_memory_channel: Figures,
+    /// In GB/s or GOP/s, whatever the device reports.
+    fixed: Figures,
+    /// The highest clock in MHz of the roofs whose names start with the key.
+    clock_limit: Figures,
+}
+
+impl Peaks {
+    pub fn overlay(&mut self, later: Self) {
+        self.per_cu.extend(later.per_cu);
+        self.per_lds_bank.extend(later.per_lds_bank);
+        self.per_l2_channel.extend(later.per_l2_channel);
+        self.per_memory_channel.extend(later.per_memory_channel);
+        self.fixed.extend(later.fixed);
+        self.clock_limit.extend(later.clock_limit);
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = (&str, f64)> {
+        let tables = self.scaled_tables().map(|(table, ..)| table);
+        let entries = tables
+            .into_iter()
+            .chain([&self.fixed, &self.clock_limit])
+            .flatten();
+        entries.map(|(roof, value)| (roof.as_str(), *value))
+    }
+
+    /// Each table, with its clock and the specs whose product is the number of its units.
+    fn scaled_tables(&self) -> [(&Figures, &str, &[&str]); 4] {
+        [
+            (&self.per_cu, "max_sclk", &["cu_per_gpu"]),
+            (
+                &self.per_lds_bank,
+                "max_sclk",
+                &["cu_per_gpu", "lds_banks_per_cu"],
+            ),
+            (&self.per_l2_channel, "max_sclk", &["total_l2_chan"]),
+            (&self.per_memory_channel, "max_mclk", &["num_hbm_channels"]),
+        ]
+    }
+
+    fn rates(&self, device: &Device) -> Figures {
+        let mut rates = Figures::new();
+        for (table, clock, counts) in self.scaled_tables() {
+            let units: Option<f64> = counts.iter().map(|name| device.spec(name)).product();
+            let (Some(units), Some(clock)) = (units, device.spec(clock)) else {
+                continue;
+            };
+            for (roof, per_clock) in table {
+                let limits = self
+                    .clock_limit
+                    .iter()
+                    .filter(|(start, _)| roof.starts_with(*start));
+                let megahertz = limits.fold(clock, |clock, (_, limit)| clock.min(*limit));
+                rates.insert(roof.clone(), per_clock * units * megahertz / 1000.0);
+            }
+        }
+        rates.extend(self.fixed.clone());
+        rates.retain(|_, rate| rate.is_finite() && *rate > 0.0);
+        rates
+    }
+}
+
+impl Soc {
+    /// Data-sheet peaks in GB/s and GOP/s, by roof: `hbm`, `l2`, `l1`, `lds`, `valu_f32`, …
+    pub fn peaks(&self, device: &Device) -> Figures {
+        let mut peaks = self.chip.peaks.clone();
+        if let Some((_, model)) = self.identify(device).model {
+            peaks.overlay(model.peaks.clone());
+        }
+        peaks.rates(device)
+    }
+
+    /// What formulas read as `$name`: the device's specs, the chip's constants and `peak_ROOF`.
+    pub fn figures(&self, device: &Device) -> Figures {
+        let peaks = self.peaks(device).into_iter();
+        let mut figures = self.chip.constants.clone();
+        figures.extend(device.specs.clone());
+        figures.extend(peaks.map(|(roof, rate)| (format!("peak_{roof}"), rate)));
+        figures
+    }
+}
