@@ -46,6 +46,7 @@ pub enum Order {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum News {
     NotStarted { errno: Option<i32>, text: String },
+    Started(i32),
     MainEnded(Exit),
     Finished { ended: Vec<i32>, left: Vec<Process> },
 }
@@ -94,6 +95,7 @@ fn keep(socket: UnixStream) -> io::Result<()> {
             return Ok(());
         }
     };
+    send(&socket, &News::Started(main.as_raw_pid()));
 
     let socket = Arc::new(socket);
     let (finish, finished) = mpsc::channel();

@@ -25,6 +25,9 @@ pub enum Verdict {
 
 /// Follows a job's output. Times count from the job's start.
 pub trait Watcher {
+    /// Learns the id of the main process.
+    fn started(&mut self, _pid: i32) {}
+
     /// Sees each line that isn't empty, without colour codes. A very long line comes in pieces,
     /// and one that stalls halfway comes twice: as far as it got, and whole.
     fn line(&mut self, text: &str, at: Duration) -> Verdict;
@@ -145,6 +148,10 @@ impl<'a> Output<'a> {
             .iter()
             .filter(|source| matches!(source.origin, Origin::Pipe(_)));
         pipes.filter_map(|source| source.file.as_ref().map(File::as_fd))
+    }
+
+    pub fn started(&mut self, pid: i32) {
+        self.audience.watcher.started(pid);
     }
 
     pub fn saw_fatal_line(&self) -> bool {

@@ -70,10 +70,10 @@ impl Watch<'_> {
                 until_tick
             });
             let now = self.clock.elapsed();
-            more_output = self.output.read(now, self.escalation.is_some());
             if has_news && self.hear_keeper()? {
                 return Ok(self.finish());
             }
+            more_output = self.output.read(now, self.escalation.is_some());
             if now >= next_tick {
                 next_tick = now + TICK;
                 self.tick(now);
@@ -103,6 +103,7 @@ impl Watch<'_> {
                 News::NotStarted { errno, text } => {
                     return Err(not_started(self.job, errno, &text));
                 }
+                News::Started(pid) => self.output.started(pid),
                 News::MainEnded(exit) => self.ending.exit = Some(exit),
                 News::Finished { ended, left } => {
                     self.ending.tree.ended.extend(ended);
