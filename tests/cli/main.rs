@@ -1,4 +1,5 @@
 //! The built binary, end to end, with no GPU and no file from outside the checkout.
 
+mod stand_in;
 #[path = "../support/mod.rs"]
 mod support;

@@ -3,6 +3,8 @@
 // Each test target uses its own part of this.
 #![allow(dead_code)]
 
+pub mod stand_in;
+
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,7 +13,11 @@ use serde_json::Value;
 
 /// The binary, in `folder`, with nothing of this machine's GPU setup in its environment.
 pub fn rcompute(folder: &Path) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_rcompute"));
+    isolated(env!("CARGO_BIN_EXE_rcompute"), folder)
+}
+
+pub fn isolated(program: impl AsRef<OsStr>, folder: &Path) -> Command {
+    let mut command = Command::new(program);
     command
         .current_dir(folder)
         .env_clear()

@@ -1,0 +1,202 @@
+//! The command line. As in the real launcher, every option becomes a `ROCPROF_*` variable, so
+//! inherited ones have the same effect as options.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::{env, fs, process};
+
+use crate::scenario::Release;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Takes {
+    Nothing,
+    OptionalBool,
+    One,
+    Any,
+    Several,
+}
+
+/// The spellings, with the one to go by last; what follows; and the variable that it sets.
+type Flag = (&'static [&'static str], Takes, &'static str);
+
+#[rustfmt::skip]
+const FLAGS: [Flag; 13] = [
+    (&["-h", "--help"], Takes::Nothing, ""),
+    (&["-o", "--output-file"], Takes::One, "ROCPROF_OUTPUT_FILE_NAME"),
+    (&["-d", "--output-directory"], Takes::One, "ROCPROF_OUTPUT_PATH"),
+    (&["--output-format"], Takes::Several, ""),
+    (&["--log-level"], Takes::One, "ROCPROF_LOG_LEVEL"),
+    (&["-E", "--extra-counters"], Takes::One, ""),
+    (&["--kernel-trace"], Takes::OptionalBool, "ROCPROF_KERNEL_TRACE"),
+    (&["--pmc"], Takes::Any, ""),
+    (&["-T", "--truncate-kernels"], Takes::OptionalBool, "ROCPROF_TRUNCATE_KERNELS"),
+    (&["--kernel-include-regex"], Takes::One, "ROCPROF_KERNEL_FILTER_INCLUDE_REGEX"),
+    (&["--kernel-exclude-regex"], Takes::One, "ROCPROF_KERNEL_FILTER_EXCLUDE_REGEX"),
+    (&["--kernel-iteration-range"], Takes::Several, "ROCPROF_KERNEL_FILTER_RANGE"),
+    (&["--preload"], Takes::Any, ""),
+];
+
+#[rustfmt::skip]
+const FLAGS_SINCE_7: [Flag; 4] = [
+    (&["-v", "--version"], Takes::Nothing, ""),
+    (&["-f", "--output-format"], Takes::Several, ""),
+    (&["-A", "--agent-index"], Takes::One, "ROCPROF_AGENT_INDEX"),
+    (&["--disable-signal-handlers"], Takes::OptionalBool, ""),
+];
+
+const VERSION: [(&str, &str); 4] = [
+    ("version", "1.0.0"),
+    ("library_arch", "x86_64-linux-gnu"),
+    ("system_name", "Linux"),
+    ("rocm_version", "7.0.0"),
+];
+
+/// The changes that the launcher makes to the application's environment.
+pub struct Settings(pub BTreeMap<&'static str, OsString>);
+
+impl Settings {
+    pub fn get(&self, name: &str) -> Option<OsString> {
+        let value = self.0.get(name).cloned().or_else(|| env::var_os(name));
+        value.filter(|value| !value.is_empty())
+    }
+
+    pub fn text(&self, name: &str) -> String {
+        self.get(name).unwrap_or_default().to_string_lossy().into()
+    }
+
+    pub fn is_on(&self, name: &str) -> bool {
+        ["1", "true", "on", "yes", "y", "t"].contains(&self.text(name).to_lowercase().as_str())
+    }
+
+    pub fn counters(&self) -> Vec<String> {
+        let list = self.text("ROCPROF_COUNTERS");
+        let names = (list.trim_start_matches("pmc:"))
+            .split(|c: char| !c.is_alphanumeric() && !"_[]:=".contains(c))
+            .filter(|name| !name.is_empty() && self.is_on("ROCPROF_COUNTER_COLLECTION"));
+        let names: std::collections::BTreeSet<&str> = names.collect();
+        names.into_iter().map(str::to_owned).collect()
+    }
+}
+
+pub fn fatal(message: &str) -> ! {
+    eprintln!("Fatal error: {message}");
+    process::exit(1)
+}
+
+pub fn traceback(exception: &str) -> ! {
+    eprintln!("Traceback (most recent call last):\n  File \"rocprofv3\", in <module>\n{exception}");
+    process::exit(1)
+}
+
+fn usage_error(message: &str) -> ! {
+    eprintln!("usage: rocprofv3 [options] -- <application> [application options]");
+    eprintln!("rocprofv3: error: {message}");
+    process::exit(2)
+}
+
+fn known_flags(release: Release) -> impl Iterator<Item = &'static Flag> {
+    let newer = FLAGS_SINCE_7
+        .iter()
+        .filter(move |_| release == Release::Rocm70);
+    FLAGS.iter().chain(newer)
+}
+
+pub type Options = BTreeMap<&'static str, Vec<OsString>>;
+
+/// As Python's argparse does it: no abbreviations, and a repeated flag keeps its last values.
+pub fn parse(words: &[OsString], release: Release) -> Options {
+    let is_value = |word: &&OsString| {
+        let word = word.to_string_lossy();
+        !word.starts_with('-') || word.contains(' ')
+    };
+    let (mut options, mut words) = (Options::new(), words.iter().peekable());
+    while let Some(word) = words.next() {
+        let word = word.to_string_lossy();
+        let (name, attached) = word
+            .split_once('=')
+            .map_or((&*word, None), |(n, v)| (n, Some(v)));
+        let Some(&(names, takes, _)) = known_flags(release).find(|flag| flag.0.contains(&name))
+        else {
+            usage_error(&format!("unrecognized arguments: {word}"))
+        };
+        let most = match takes {
+            Takes::Nothing => 0,
+            Takes::OptionalBool | Takes::One => 1,
+            Takes::Any | Takes::Several => usize::MAX,
+        };
+        let following = std::iter::from_fn(|| words.next_if(is_value).cloned()).take(most);
+        let mut values: Vec<_> = attached.map_or_else(|| following.collect(), |v| vec![v.into()]);
+        match takes {
+            Takes::OptionalBool if values.is_empty() => values.push("1".into()),
+            Takes::One | Takes::Several if values.is_empty() => {
+                usage_error(&format!("argument {name}: expected one argument"))
+            }
+            _ => {}
+        }
+        options.insert(names[names.len() - 1], values);
+    }
+    options
+}
+
+/// Answers `--help` or `--version`, and says whether it did.
+pub fn answer_probe(options: &Options, release: Release) -> bool {
+    if options.contains_key("--help") {
+        println!("usage: rocprofv3 [options] -- <application> [application options]\n\noptions:");
+        known_flags(release).for_each(|flag| println!("  {}", flag.0.join(", ")));
+    } else if options.contains_key("--version") {
+        (VERSION.iter()).for_each(|(key, value)| println!("    {key:>16}: {value}"));
+    } else {
+        return false;
+    }
+    true
+}
+
+fn join(values: impl IntoIterator<Item = OsString>, separator: &str) -> OsString {
+    let values: Vec<OsString> = values.into_iter().filter(|v| !v.is_empty()).collect();
+    values.join(separator.as_ref())
+}
+
+pub fn settings(mut options: Options, release: Release) -> Settings {
+    let mut set = BTreeMap::from([("ROCPROF_OUTPUT_PATH", OsString::from("."))]);
+    for (names, _, variable) in known_flags(release).filter(|flag| !flag.2.is_empty()) {
+        if let Some(values) = options.remove(names[names.len() - 1]) {
+            set.insert(variable, join(values, ", "));
+        }
+    }
+    let formats = formats(options.remove("--output-format"), release);
+    let formats = env::var_os("ROCPROF_OUTPUT_FORMAT")
+        .into_iter()
+        .chain(formats);
+    set.insert("ROCPROF_OUTPUT_FORMAT", join(formats, ","));
+
+    let preload = options.remove("--preload");
+    let preload = preload.unwrap_or_else(|| env::var_os("ROCPROF_PRELOAD").into_iter().collect());
+    let preload = preload.into_iter().chain(env::var_os("LD_PRELOAD"));
+    set.insert("LD_PRELOAD", join(preload, ":"));
+
+    if let Some(counters) = options.remove("--pmc").filter(|list| !list.is_empty()) {
+        let line = std::iter::once("pmc:".into()).chain(counters);
+        set.insert("ROCPROF_COUNTER_COLLECTION", "1".into());
+        set.insert("ROCPROF_COUNTERS", join(line, " "));
+    }
+    if let Some(files) = options.remove("--extra-counters") {
+        let text = fs::read_to_string(&files[0])
+            .unwrap_or_else(|error| traceback(&format!("FileNotFoundError: {error}")));
+        set.insert("ROCPROF_EXTRA_COUNTERS_CONTENTS", text.into());
+    }
+    Settings(set)
+}
+
+fn formats(given: Option<Vec<OsString>>, release: Release) -> Vec<OsString> {
+    let known: &[&str] = match release {
+        Release::Rocm64 => &["csv", "json", "pftrace", "otf2"],
+        Release::Rocm70 => &["rocpd", "csv", "json", "pftrace", "otf2"],
+    };
+    let formats = given.unwrap_or_else(|| vec![known[0].into()]);
+    if let Some(bad) = formats.iter().find(|f| !known.iter().any(|k| f == k)) {
+        usage_error(&format!(
+            "argument --output-format: invalid choice: {bad:?}"
+        ));
+    }
+    formats
+}

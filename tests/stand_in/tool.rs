@@ -1,0 +1,243 @@
+//! The profiler inside the application: what it collects, logs and finally writes.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{process, thread};
+
+use crate::counters::{Catalogue, Counter};
+use crate::formats::{Dispatch, Records};
+use crate::launcher::Settings;
+use crate::launches::Launch;
+use crate::machine::expand;
+use crate::scenario::{Effect, FIRST_GPU_NODE, Release, Run, Scenario};
+
+/// A line as glog prints it. `level` is `W`, `E` or `F`.
+pub fn log(level: char, place: &str, text: &str) {
+    let now = chrono::Local::now().format("%Y%m%d %T%.6f");
+    let line = format!("{level}{now} {} {place}] {text}\n", process::id());
+    let _ = io::stderr().write_all(line.as_bytes());
+}
+
+pub struct Tool<'a> {
+    pub scenario: &'a Scenario,
+    pub settings: &'a Settings,
+    pub run: &'a Run,
+    pub effects: &'a [Effect],
+    pub counters: Vec<Counter>,
+    /// Of each process.
+    pub launches: Vec<Vec<Launch<'a>>>,
+}
+
+impl<'a> Tool<'a> {
+    /// Looks up the requested counters, dropping the unknown ones with a warning.
+    pub fn find_counters(&mut self) -> Result<(), String> {
+        let Some(&index) = self.run.gpus.first() else {
+            return Ok(());
+        };
+        let gpu = &self.scenario.gpus[index];
+        let catalogue = Catalogue::load(self.settings, self.scenario.release, gpu)?;
+        let is_hidden = |name: &str| {
+            (self.effects.iter())
+                .any(|e| matches!(e, Effect::UnknownCounter(part) if name.contains(part)))
+        };
+        let wanted = &self.run.counters;
+        let known = wanted.iter().filter(|name| !is_hidden(name));
+        self.counters = known
+            .filter_map(|name| catalogue.resolve(name, 0).ok())
+            .collect();
+        if self.counters.len() < wanted.len() || self.counters.iter().any(Counter::is_doubled) {
+            let found: Vec<&str> = self.counters.iter().map(|c| c.name.as_str()).collect();
+            let text = format!(
+                "Unable to find all counters for agent {} (gpu-{index}, {}) in [{}]. Found: [{}]",
+                FIRST_GPU_NODE + index,
+                gpu.arch,
+                wanted.join(", "),
+                found.join(", ")
+            );
+            log('W', "tool.cpp:1183", &text);
+        }
+        Ok(())
+    }
+
+    pub fn spill_file(&self) -> PathBuf {
+        let folder = self.settings.get("ROCPROF_TMPDIR").unwrap_or(".".into());
+        Path::new(&folder).join(format!(".rocprofv3/{}-records.dat", process::id()))
+    }
+
+    pub fn log_signal(&self, signal: i32) {
+        let handler = "rocprofv3_error_signal_handler";
+        let (parent, pid) = (std::os::unix::process::parent_id(), process::id());
+        let who = match self.scenario.release {
+            Release::Rocm64 => handler.to_owned(),
+            Release::Rocm70 => {
+                format!("[PPID={parent}][PID={pid}][TID={pid}][{handler}] rocprofv3")
+            }
+        };
+        log(
+            'W',
+            "tool.cpp:2806",
+            &format!("{who} caught signal {signal}..."),
+        );
+        if self.scenario.release == Release::Rocm70 {
+            log(
+                'W',
+                "tool.cpp:2829",
+                &format!("{who} will wait for 0 children to exit"),
+            );
+            log(
+                'W',
+                "tool.cpp:2844",
+                &format!("{who} finalizing after signal {signal}..."),
+            );
+        }
+    }
+
+    /// Writes every process's files, with the first `done` launches of the main one.
+    pub fn finalize(&self, done: usize) {
+        if self.effects.contains(&Effect::NoData) {
+            return;
+        }
+        let others = self.launches.len().saturating_sub(1);
+        for (position, launches) in self.launches.iter().enumerate().rev() {
+            match position {
+                0 => self.write(process::id(), &launches[..done.min(launches.len())]),
+                // Their pids come in another order in every run.
+                _ => self.write(
+                    other_pid((position + self.run.number as usize) % others),
+                    launches,
+                ),
+            }
+        }
+        let _ = fs::remove_file(self.spill_file());
+    }
+
+    pub fn write_empty_helper(&self) {
+        let records = self.records(other_pid(15), &[]);
+        log(
+            'E',
+            "agent.cpp:1062",
+            "rocprofiler_iterate_agent_supported_counters failed for agent 1",
+        );
+        self.write_csv(
+            records.pid,
+            "counter_collection",
+            &records.counter_collection(),
+        );
+    }
+
+    fn records(&'a self, pid: u32, launches: &'a [Launch<'a>]) -> Records<'a> {
+        let factor = |e: &Effect| {
+            if let Effect::Scale(factor) = e {
+                *factor
+            } else {
+                1.0
+            }
+        };
+        let scale: f64 = self.effects.iter().map(factor).product();
+        let dispatch = |(position, launch): (usize, &'a Launch<'a>)| {
+            let index = self.run.gpus[launch.kernel.gpu];
+            let gpu = &self.scenario.gpus[index];
+            let total =
+                |event: &str| scale * launch.kernel.value(event, launch.index, self.run.rank, gpu);
+            let read =
+                |c: &'a Counter| Some((c.name.as_str(), c.read(&self.counters, gpu, total)?));
+            let counters = self.counters.iter().filter(|_| launch.counted);
+            Dispatch {
+                id: position + 1,
+                launch,
+                gpu: index,
+                values: counters.filter_map(read).collect(),
+            }
+        };
+        Records {
+            release: self.scenario.release,
+            pid,
+            gpus: &self.scenario.gpus,
+            type_relative: self.settings.text("ROCPROF_AGENT_INDEX") == "type-relative",
+            dispatches: launches.iter().enumerate().map(dispatch).collect(),
+        }
+    }
+
+    fn write(&self, pid: u32, launches: &[Launch]) {
+        let records = self.records(pid, launches);
+        let has_trace = self.settings.is_on("ROCPROF_KERNEL_TRACE") && !launches.is_empty();
+        let has_counters = records.dispatches.iter().any(|d| !d.values.is_empty());
+        if !has_trace && !has_counters {
+            return;
+        }
+        let formats = self.settings.text("ROCPROF_OUTPUT_FORMAT");
+        if formats.contains("csv") {
+            if has_trace {
+                self.write_csv(pid, "kernel_trace", &records.kernel_trace());
+            }
+            if has_counters {
+                let text = records.counter_collection();
+                self.write_csv(pid, "counter_collection", self.cut(&text));
+            }
+            self.write_csv(pid, "agent_info", &records.agent_info());
+        }
+        if formats.contains("rocpd") {
+            let (path, _) = self.open(pid, "results.db");
+            records.write_rocpd(&path).expect("the database is written");
+        }
+    }
+
+    fn cut<'t>(&self, text: &'t str) -> &'t str {
+        let last_row = text.trim_end().rfind('\n').map_or(0, |end| end + 1);
+        self.effects.iter().fold(text, |text, effect| match effect {
+            Effect::CutFile { mid_row: true } => &text[..text.len() - 6],
+            Effect::CutFile { mid_row: false } => &text[..last_row],
+            _ => text,
+        })
+    }
+
+    fn open(&self, pid: u32, ending: &str) -> (PathBuf, File) {
+        let prefix = self.settings.get("ROCPROF_OUTPUT_FILE_NAME");
+        let prefix = prefix.unwrap_or("%hostname%/%pid%".into());
+        let folder = self.settings.get("ROCPROF_OUTPUT_PATH").unwrap_or_default();
+        let expanded = |text: std::ffi::OsString| {
+            text.to_str()
+                .map_or(text.clone(), |t| expand(t, pid).into())
+        };
+        let mut name = expanded(prefix);
+        name.push(format!("_{ending}"));
+        let path = Path::new(&expanded(folder)).join(name);
+        let _ = fs::create_dir_all(path.parent().unwrap_or(&path));
+        let Ok(file) = File::create(&path) else {
+            log(
+                'F',
+                "output_stream.cpp:102",
+                &format!("Failed to open '{}' for output", path.display()),
+            );
+            crate::die_of(libc::SIGABRT)
+        };
+        log(
+            'E',
+            "output_stream.cpp:105",
+            &format!("Opened result file: {}", path.display()),
+        );
+        (path, file)
+    }
+
+    /// In place, and heedless of a full disk.
+    fn write_csv(&self, pid: u32, kind: &str, text: &str) {
+        let (_, mut file) = self.open(pid, &format!("{kind}.csv"));
+        let slowness = self.effects.iter().find_map(|effect| match effect {
+            Effect::SlowWrite { ms } if kind == "counter_collection" => Some(*ms as usize),
+            _ => None,
+        });
+        let pause = Duration::from_millis(slowness.map_or(0, |_| 20));
+        let pieces = slowness.map_or(1, |ms| ms / 20).max(1);
+        for piece in text.as_bytes().chunks(text.len().div_ceil(pieces)) {
+            let _ = file.write_all(piece);
+            thread::sleep(pause);
+        }
+    }
+}
+
+/// The other processes exist only as files, under ids that no real process has.
+fn other_pid(position: usize) -> u32 {
+    5_000_000 + 16 * process::id() + position as u32
+}
