@@ -7,8 +7,10 @@ quantities:
   valu_float_ns: >-
     valu_f16_ops / $peak_valu_f16 + valu_f32_ops / $peak_valu_f32 + valu_f64_ops / $peak_valu_f64
   valu_mix_peak: if(valu_float_ops > 0, valu_float_ops / valu_float_ns, $peak_valu_f32)
+  # MI100 recordings say 64, but one scalar load that all CUs make misses 48 times.
+  sqc_count: {default: $sqc_per_gpu, gfx908: 48}
   # A scalar or instruction cache serves one 64 B request per clock.
-  sqc_peak: 64 * $sqc_per_gpu * $max_sclk / 1000
+  sqc_peak: 64 * sqc_count * $max_sclk / 1000
 
 tables:
   - id: 1

@@ -7,6 +7,7 @@ mod device;
 mod dispatches;
 mod doubts;
 mod filter;
+mod findings;
 mod groups;
 mod kernels;
 mod metrics;

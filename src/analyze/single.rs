@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::columns::Columns;
 use super::device::{self, Settled};
+use super::findings::Rules;
 use super::kernels::{self, Kernels};
 use super::metrics::{self, Chosen};
 use super::report::{Provenance, Report, Roofline, SCHEMA};
@@ -23,6 +24,7 @@ struct Task<'a> {
     soc: &'a Soc,
     catalog: &'a Catalog,
     chosen: Chosen<'a>,
+    rules: Rules,
 }
 
 pub fn report(
@@ -40,7 +42,7 @@ pub fn report(
         .map(|soc| Catalog::load(library, soc))
         .transpose()?;
     let task = (settled.soc.as_ref().zip(catalog.as_ref()))
-        .map(|(soc, catalog)| Task::new(soc, catalog, settings))
+        .map(|(soc, catalog)| Task::new(library, soc, catalog, settings))
         .transpose()?;
 
     let wanted = task.as_ref().map_or(Wanted::All, Task::wanted);
@@ -96,18 +98,25 @@ fn outline(recording: &Recording, settled: &Settled, merged: &Merged, kernels: &
 }
 
 impl<'a> Task<'a> {
-    fn new(soc: &'a Soc, catalog: &'a Catalog, settings: &Settings) -> Result<Self> {
+    fn new(
+        library: &Library,
+        soc: &'a Soc,
+        catalog: &'a Catalog,
+        settings: &Settings,
+    ) -> Result<Self> {
         let chosen = Chosen::new(catalog, &settings.metrics, &settings.normal_unit)?;
         Ok(Self {
             soc,
             catalog,
             chosen,
+            rules: Rules::load(library, soc, catalog)?,
         })
     }
 
     fn wanted(&self) -> Wanted {
         let formulas = (self.catalog.roofline_formulas())
             .chain(doubts::formulas(self.catalog))
+            .chain(self.rules.formulas())
             .chain(self.chosen.formulas());
         let mut counters: BTreeSet<String> = formulas.flat_map(Formula::counters_to_read).collect();
         counters.extend(self.catalog.never_zero.iter().cloned());
@@ -126,6 +135,7 @@ impl<'a> Task<'a> {
             soc,
             catalog,
             chosen,
+            rules,
         } = self;
         let columns = Columns::new(
             merged,
@@ -149,6 +159,12 @@ impl<'a> Task<'a> {
         if settings.dispatches == DispatchDetail::Rooflines {
             dispatches::add_rooflines(&mut report.dispatches, kernels, rooflines);
         }
+
+        rules.apply(&columns, &roofs, kernels);
+        let slowest = kernels.list.first();
+        report
+            .hints
+            .extend(slowest.and_then(|kernel| rules.hint(catalog, &columns, kernel)));
 
         let rows = chosen.rows(&columns);
         report.metrics = metrics::evaluate(&rows, &columns, &kernels.pooled()).remove(0);

@@ -19,4 +19,5 @@ pub use compile::{Environment, Lack};
 pub use formula::{FIELDS, Field, Formula, Input};
 pub use program::{Program, Values};
 pub use resolve::Source;
+pub use schema::{ByChip, admits};
 pub use selection::Selection;

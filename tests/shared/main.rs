@@ -2,3 +2,9 @@
 
 #[path = "../support/mod.rs"]
 mod support;
+
+mod catalogue;
+mod expected;
+mod findings;
+mod metrics;
+mod roofline;

@@ -1,0 +1,52 @@
+# Waste in how kernels are launched. docs/findings.md gives the reasons for each condition.
+rules:
+  - name: small_grid
+    when: >-
+      workgroups <= 0.75 * $cu_per_gpu and duration >= 5 * empty_launch_ns
+      and max_speedup >= worthwhile_speedup
+    speedup: duration / max(empty_launch_ns, duration * workgroups / $cu_per_gpu)
+    message: >-
+      The grid has work for only {workgroups} of {$cu_per_gpu} CUs, for {duration:time} a launch.
+    advice: >-
+      Split the work into more workgroups (smaller tiles, or a split reduction), batch several
+      problems into one launch, or run independent kernels on several streams.
+
+  - name: low_occupancy
+    when: >-
+      is_starved_of_wavefronts and workgroups_by_slots == resident_workgroups
+      and max_speedup >= worthwhile_speedup
+    speedup: speedup_at_full_occupancy
+    message: >-
+      The workgroup size of {workgroup_size} limits occupancy to {100 * possible_occupancy} %, and
+      wavefronts wait {100 * waiting_share} % of the time.
+    advice: Launch workgroups of whole wavefronts; 256 work-items is a good start.
+  - name: low_occupancy
+    when: >-
+      is_starved_of_wavefronts and workgroups_by_lds == resident_workgroups
+      and max_speedup >= worthwhile_speedup
+    speedup: speedup_at_full_occupancy
+    message: >-
+      LDS limits occupancy to {100 * possible_occupancy} %: each workgroup takes {lds_size / 1024} of
+      a CU's {$lds_size_kb} KB. Wavefronts wait {100 * waiting_share} % of the time.
+    advice: >-
+      Use smaller tiles or fewer buffers in the LDS, or share each allocation among more work-items.
+  - name: low_occupancy
+    when: is_starved_of_wavefronts and max_speedup >= worthwhile_speedup
+    speedup: speedup_at_full_occupancy
+    message: >-
+      Vector registers limit occupancy to {100 * possible_occupancy} %: each work-item takes
+      {vgprs + agprs}. Wavefronts wait {100 * waiting_share} % of the time.
+    advice: >-
+      Keep fewer values alive: unroll less, shrink the tile of each work-item, or set
+      __launch_bounds__ and check that nothing spills.
+
+  - name: short_kernels
+    when: >-
+      duration < 5 * empty_launch_ns and launches >= 20 and pct_of_time >= 1
+      and max_speedup >= worthwhile_speedup
+    speedup: duration / max(duration - empty_launch_ns, duration / launches)
+    message: >-
+      It is launched {launches} times for {duration:time} each, and an empty kernel takes about
+      {empty_launch_ns:time}. The gaps between launches come on top.
+    advice: >-
+      Fuse it with its neighbours or give each launch more work; a graph at least shortens the gaps.

@@ -1,0 +1,90 @@
+//! A finding's evidence: a text with formulas in braces.
+
+use crate::error::{Error, Result};
+use crate::metric::{Formula, Source};
+use crate::text::{readable_time, three_digits};
+
+pub struct Message {
+    parts: Vec<Part>,
+}
+
+enum Part {
+    Text(String),
+    /// `{bound}`: the kernel's nearest roof.
+    Bound,
+    /// `{formula}`, or `{formula:time}` for nanoseconds.
+    Number(Formula, fn(f64) -> String),
+}
+
+impl Message {
+    pub fn parse(source: &Source, formula: impl Fn(&Source) -> Result<Formula>) -> Result<Self> {
+        let mut parts = Vec::new();
+        let mut rest = source.text;
+        while let Some((before, opened)) = rest.split_once('{') {
+            let (inside, after) =
+                (opened.split_once('}')).ok_or_else(|| unclosed(source, opened))?;
+            let number = |text, show| Ok(Part::Number(formula(&Source { text, ..*source })?, show));
+            let part: Result<Part> = match inside.strip_suffix(":time") {
+                _ if inside == "bound" => Ok(Part::Bound),
+                Some(text) => number(text, readable_time),
+                None => number(inside, plain_number),
+            };
+            parts.extend([Part::Text(before.to_owned()), part?]);
+            rest = after;
+        }
+        parts.push(Part::Text(rest.to_owned()));
+        Ok(Self { parts })
+    }
+
+    pub fn formulas(&self) -> impl Iterator<Item = &Formula> {
+        self.parts.iter().filter_map(|part| match part {
+            Part::Number(formula, _) => Some(formula),
+            _ => None,
+        })
+    }
+
+    /// `numbers` are the values of [`Self::formulas`]. `None` if a piece of the evidence is missing.
+    pub fn fill(
+        &self,
+        mut numbers: impl Iterator<Item = f64>,
+        bound: Option<&str>,
+    ) -> Option<String> {
+        (self.parts.iter())
+            .map(|part| match part {
+                Part::Text(text) => Some(text.clone()),
+                Part::Bound => bound.map(str::to_owned),
+                Part::Number(_, show) => numbers.next().filter(|value| value.is_finite()).map(show),
+            })
+            .collect()
+    }
+}
+
+fn unclosed(source: &Source, opened: &str) -> Error {
+    let column = source.text.chars().count() - opened.chars().count();
+    source.error(
+        &format!("the `{{` at column {column} is never closed"),
+        "Write a formula as {formula}.",
+    )
+}
+
+fn plain_number(value: f64) -> String {
+    let digits = three_digits(value);
+    match digits.contains('.') {
+        true => digits
+            .trim_end_matches('0')
+            .trim_end_matches('.')
+            .to_owned(),
+        false => digits,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_have_three_digits_and_no_idle_zeros() {
+        let shown = [64.0, 15.5, 0.66666, 1200.4, 0.0, 99.96].map(plain_number);
+        assert_eq!(shown, ["64", "15.5", "0.667", "1200", "0", "100"]);
+    }
+}

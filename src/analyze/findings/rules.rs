@@ -1,0 +1,227 @@
+//! The files in `configs/rules`, read for one chip.
+
+use std::path::Path;
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+
+use super::message::Message;
+use super::{FACTS, MAX_SPEEDUP};
+use crate::config::Library;
+use crate::error::{Error, Result};
+use crate::metric::{ByChip, Catalog, Formula, Selection, Source, admits};
+use crate::soc::Soc;
+use crate::text::did_you_mean;
+
+/// What `relieves` and `explained_by` may name. Each stands for all roofs that begin with it.
+const ROOF_FAMILIES: [&str; 6] = ["hbm", "l2", "l1", "lds", "valu", "matrix"];
+/// The key of `explained_by` for a kernel that no roof limits.
+pub const NO_ROOF: &str = "none";
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct RuleFile {
+    only: Vec<String>,
+    rules: Vec<RuleEntry>,
+    explained_by: IndexMap<String, Vec<String>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RuleEntry {
+    name: String,
+    when: ByChip,
+    speedup: Option<ByChip>,
+    message: Option<ByChip>,
+    advice: Option<ByChip>,
+    #[serde(default)]
+    relieves: Vec<String>,
+    #[serde(default)]
+    gives_way: bool,
+    #[serde(default)]
+    only: Vec<String>,
+    #[serde(default)]
+    except: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct Rules {
+    /// Rules that share a name are its cases, of which a kernel gets the first that holds.
+    pub(super) list: Vec<Rule>,
+    /// By roof family, the blocks that say more of a kernel under that roof.
+    pub(super) explained_by: IndexMap<String, Vec<String>>,
+}
+
+pub struct Rule {
+    pub name: String,
+    pub when: Formula,
+    pub speedup: Option<Formula>,
+    pub message: Message,
+    pub advice: String,
+    relieves: Vec<String>,
+    gives_way: bool,
+}
+
+impl Rules {
+    /// A later file's rules replace all earlier ones of the same name.
+    pub fn load(library: &Library, soc: &Soc, catalog: &Catalog) -> Result<Self> {
+        let mut rules = Self::default();
+        for file in library.files("rules")? {
+            let content = file.parse::<Option<RuleFile>>()?.unwrap_or_default();
+            if admits(&soc.lineage, &content.only, &[]) {
+                let reader = Reader {
+                    file: &file.path,
+                    lineage: &soc.lineage,
+                    catalog,
+                };
+                rules.add(&reader, content)?;
+            }
+        }
+        Ok(rules)
+    }
+
+    fn add(&mut self, reader: &Reader, content: RuleFile) -> Result<()> {
+        let entries: Vec<&RuleEntry> = (content.rules.iter())
+            .filter(|entry| admits(reader.lineage, &entry.only, &entry.except))
+            .collect();
+        (self.list).retain(|rule| entries.iter().all(|entry| entry.name != rule.name));
+        for entry in entries {
+            self.list.extend(reader.rule(entry)?);
+        }
+        for (family, blocks) in content.explained_by {
+            reader.check_explanation(&family, &blocks)?;
+            self.explained_by.insert(family, blocks);
+        }
+        Ok(())
+    }
+
+    pub fn formulas(&self) -> impl Iterator<Item = &Formula> {
+        self.list.iter().flat_map(|rule| {
+            (std::iter::once(&rule.when).chain(&rule.speedup)).chain(rule.message.formulas())
+        })
+    }
+
+    /// Whether the rule's finding is dropped beside one that promises more.
+    pub(super) fn gives_way(&self, name: &str) -> bool {
+        (self.list.iter()).any(|rule| rule.gives_way && rule.name == name)
+    }
+}
+
+impl Rule {
+    /// Whether the rule's cure lessens the work that is held against that roof.
+    pub fn relieves(&self, roof: &str) -> bool {
+        self.relieves.iter().any(|family| family == family_of(roof))
+    }
+}
+
+/// `valu` for `valu_f32`.
+pub fn family_of(roof: &str) -> &str {
+    roof.split_once('_').map_or(roof, |(family, _)| family)
+}
+
+/// One file, as one chip sees it.
+struct Reader<'a> {
+    file: &'a Path,
+    lineage: &'a [String],
+    catalog: &'a Catalog,
+}
+
+impl Reader<'_> {
+    /// `None` for a rule whose `when` is null, which is how a rule is turned off.
+    fn rule(&self, entry: &RuleEntry) -> Result<Option<Rule>> {
+        let source = |kind, text| Source {
+            file: self.file,
+            kind,
+            name: &entry.name,
+            text,
+        };
+        let Some(when) = entry.when.on(self.lineage) else {
+            return Ok(None);
+        };
+        let whole = source("rule", "");
+        let (Some(message), Some(advice)) = (self.text(&entry.message), self.text(&entry.advice))
+        else {
+            return Err(whole.error(
+                "it needs both `message` and `advice`",
+                "Say what the evidence is, and what to try.",
+            ));
+        };
+        if let Some(unknown) =
+            (entry.relieves.iter()).find(|f| !ROOF_FAMILIES.contains(&f.as_str()))
+        {
+            let cause = format!("`relieves` names `{unknown}`, which is no roof");
+            return Err(whole.error(&cause, choose_a_family(unknown)));
+        }
+
+        let facts = FACTS.map(|(name, _)| name);
+        let with_speedup = [&facts[..], &[MAX_SPEEDUP]].concat();
+        let formula = |source: &Source| self.catalog.formula(source, &with_speedup);
+        let speedup = (self.text(&entry.speedup)).map(|text| {
+            self.catalog
+                .formula(&source("`speedup` of rule", text), &facts)
+        });
+        Ok(Some(Rule {
+            name: entry.name.clone(),
+            when: formula(&source("`when` of rule", when))?,
+            speedup: speedup.transpose()?,
+            message: Message::parse(&source("`message` of rule", message), formula)?,
+            advice: advice.to_owned(),
+            relieves: entry.relieves.clone(),
+            gives_way: entry.gives_way,
+        }))
+    }
+
+    fn text<'e>(&self, field: &'e Option<ByChip>) -> Option<&'e str> {
+        Some(field.as_ref()?.on(self.lineage)?.trim())
+    }
+
+    fn check_explanation(&self, family: &str, blocks: &[String]) -> Result<()> {
+        let mistake = |word: &str, kind: &str, advice: String| {
+            let cause = format!("`explained_by` names `{word}`, which is no {kind}");
+            Err(Error::new(cause, advice).in_file(self.file))
+        };
+        if family != NO_ROOF && !ROOF_FAMILIES.contains(&family) {
+            return mistake(family, "roof", choose_a_family(family));
+        }
+        let is_unknown = |block: &&String| {
+            let selection = Selection::Blocks(vec![block.to_string()]);
+            self.catalog.select(&selection).is_err()
+        };
+        match blocks.iter().find(is_unknown) {
+            Some(block) => mistake(block, "block", "Give what -b takes.".to_owned()),
+            None => Ok(()),
+        }
+    }
+}
+
+fn choose_a_family(unknown: &str) -> String {
+    let near = did_you_mean(unknown, ROOF_FAMILIES);
+    format!("{near}The roofs are {}.", ROOF_FAMILIES.join(", "))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn a_full_profile_collects_all_that_the_rules_read_on_every_chip() {
+        let library = Library::default();
+        for arch in Soc::architectures(&library).unwrap() {
+            let soc = Soc::load(&library, &arch).unwrap();
+            let catalog = Catalog::load(&library, &soc).unwrap();
+            let rules = Rules::load(&library, &soc, &catalog).unwrap();
+            let collected: BTreeSet<String> = (catalog.entries().map(|entry| &entry.metric.value))
+                .chain(catalog.roofline_formulas())
+                .flat_map(Formula::counters_to_collect)
+                .collect();
+            let read: BTreeSet<String> = rules
+                .formulas()
+                .flat_map(Formula::counters_to_read)
+                .collect();
+            assert!(!read.is_empty(), "{arch}");
+            assert_eq!(read.difference(&collected).next(), None, "{arch}");
+        }
+    }
+}
