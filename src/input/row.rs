@@ -1,7 +1,7 @@
 //! One row of a table, whose cells are parsed only when they are asked for.
 
 use std::borrow::Cow;
-use std::cell::Cell;
+use std::cell::RefCell;
 
 use super::number::{self, Decimal, DecimalMark, Reading, Timestamp};
 use super::record::{Fields, unquoted};
@@ -19,15 +19,19 @@ pub struct Row<'a> {
     pub(super) layout: &'a Layout,
     /// False for a last line without a line end.
     pub(super) terminated: bool,
-    pub(super) doubt: &'a Cell<Option<Doubt>>,
+    pub(super) line_in_block: usize,
+    pub(super) doubts: &'a RefCell<Vec<Doubt>>,
 }
 
-/// A number that was read, but may have lost digits.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Doubt {
-    Rounded(Column),
-    PerhapsCut(Column),
+/// The first cell with a problem that doesn't stop the reading.
+pub struct Doubt {
+    pub line: usize,
+    pub cell: String,
+    pub problem: &'static str,
 }
+
+const ROUNDED: &str = "rounded to six digits, as a spreadsheet saves large numbers";
+const PERHAPS_CUT: &str = "which may be cut short: the file ends there without a line end";
 
 impl<'a> Row<'a> {
     /// The cell as written, for cheap comparisons.
@@ -74,6 +78,23 @@ impl<'a> Row<'a> {
             .transpose()
     }
 
+    /// Counted from 0, so that it adds to the first line that [`super::Table::scan`] gives.
+    pub fn line_in_block(&self) -> usize {
+        self.line_in_block
+    }
+
+    /// Warns "FILE, line N: COLUMN is "CELL", `problem`", once for each problem in a file.
+    pub fn doubt(&self, column: Column, problem: &'static str) {
+        let mut doubts = self.doubts.borrow_mut();
+        if doubts.iter().all(|doubt| doubt.problem != problem) {
+            doubts.push(Doubt {
+                line: self.line_in_block,
+                cell: self.describe(column),
+                problem,
+            });
+        }
+    }
+
     /// "Grid_Size is "x", which is not a `what`".
     pub fn not_a(&self, column: Column, what: &str) -> Error {
         Error::new(
@@ -94,13 +115,13 @@ impl<'a> Row<'a> {
     fn unusual_number(&self, column: Column) -> Result<Option<f64>> {
         let ends_the_file = !self.terminated && column.0 + 1 >= self.fields.len();
         if ends_the_file && self.raw(column).iter().all(u8::is_ascii_digit) {
-            self.doubt.set(Some(Doubt::PerhapsCut(column)));
+            self.doubt(column, PERHAPS_CUT);
         }
         let Some(decimal) = self.decimal(column)? else {
             return Ok(None);
         };
         if decimal.looks_rounded() {
-            self.doubt.set(Some(Doubt::Rounded(column)));
+            self.doubt(column, ROUNDED);
         }
         match decimal.to_f64() {
             None => Err(self.not_a(column, "finite number")),

@@ -112,8 +112,19 @@ impl Table {
         self.size as usize / row_bytes
     }
 
-    /// Visits the rows in order, on one thread. Returns warnings about numbers that may have
-    /// lost digits. It advances `progress` by the file's size; the caller announces that.
+    /// What `look` finds in the first row. Errors are left to a reading of the whole table.
+    pub fn peek<T>(&self, look: impl Fn(&Row) -> Option<T>) -> Option<T> {
+        let mut found = None;
+        self.layout
+            .visit_rows(Ok(()), &self.layout.first_rows, |row| {
+                found.get_or_insert_with(|| look(row));
+                Ok(())
+            });
+        found.flatten()
+    }
+
+    /// Visits the rows in order, on one thread. Returns the warnings of [`Row::doubt`].
+    /// It advances `progress` by the file's size; the caller announces that.
     pub fn for_each(
         mut self,
         progress: &dyn Progress,

@@ -1,6 +1,6 @@
 //! Walking the rows of a block, and naming the line of whatever is wrong with one.
 
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
@@ -11,7 +11,7 @@ use super::record::{Fields, Record, Shape};
 use super::row::{Doubt, Row};
 use super::table::Column;
 use crate::error::{Error, Result};
-use crate::text::{counted, printable};
+use crate::text::counted;
 
 /// What the rows of one table share.
 pub struct Layout {
@@ -46,7 +46,7 @@ impl Layout {
             outcome: read,
         };
         let mut fields = Fields::default();
-        let doubt = Cell::new(None);
+        let doubts = RefCell::default();
         while !block.is_empty() && visited.outcome.is_ok() {
             let record = self.header.dialect.next_record(block, &mut fields);
             let terminated = record.length > record.text.len();
@@ -58,20 +58,18 @@ impl Layout {
                     fields: &fields,
                     layout: self,
                     terminated,
-                    doubt: &doubt,
+                    line_in_block: visited.lines,
+                    doubts: &doubts,
                 }),
                 Shape::Filler => Ok(()),
                 _ => Err(self.malformed(&record, terminated)),
             };
-            if let Some(doubt) = doubt.take() {
-                visited.doubts.truncate(1);
-                visited.doubts.push((visited.lines, doubt));
-            }
             if visited.outcome.is_ok() {
                 visited.lines += record.lines;
             }
             block = &block[record.length..];
         }
+        visited.doubts = doubts.into_inner();
         visited
     }
 
@@ -101,7 +99,7 @@ impl Layout {
 /// How a block's rows went. Lines count from the block's start, and stop at a failure.
 pub struct Visited {
     lines: usize,
-    doubts: Vec<(usize, Doubt)>,
+    doubts: Vec<Doubt>,
     outcome: Result<()>,
 }
 
@@ -109,7 +107,7 @@ pub struct Visited {
 pub struct Tally<'a> {
     layout: &'a Layout,
     pub line: usize,
-    warned_of_rounding: bool,
+    problems: Vec<&'static str>,
     pub warnings: Vec<String>,
 }
 
@@ -118,39 +116,28 @@ impl<'a> Tally<'a> {
         Self {
             layout,
             line: layout.header.line + 1,
-            warned_of_rounding: false,
+            problems: Vec::new(),
             warnings: Vec::new(),
         }
     }
 
     pub fn add(&mut self, visited: Visited) -> Result<()> {
-        for (line, doubt) in visited.doubts {
-            self.warn(self.line + line, doubt);
+        let path = &self.layout.path;
+        for Doubt {
+            line,
+            cell,
+            problem,
+        } in visited.doubts
+        {
+            if !self.problems.contains(&problem) {
+                self.problems.push(problem);
+                let place = format!("{}, line {}", path.display(), self.line + line);
+                self.warnings.push(format!("{place}: {cell}, {problem}"));
+            }
         }
         self.line += visited.lines;
-        let place = |error| placed(error, &self.layout.path, self.line);
-        visited.outcome.map_err(place)
-    }
-
-    fn warn(&mut self, line: usize, doubt: Doubt) {
-        let (column, problem) = match doubt {
-            Doubt::Rounded(_) if self.warned_of_rounding => return,
-            Doubt::Rounded(column) => {
-                self.warned_of_rounding = true;
-                (
-                    column,
-                    "was rounded to six digits, as a spreadsheet does to large numbers",
-                )
-            }
-            Doubt::PerhapsCut(column) => (
-                column,
-                "ends the file without a line end, so it may be cut short",
-            ),
-        };
-        let (path, name) = (self.layout.path.display(), self.layout.name(column));
-        self.warnings.push(format!(
-            "{path}, line {line}: {} {problem}",
-            printable(name)
-        ));
+        visited
+            .outcome
+            .map_err(|error| placed(error, path, self.line))
     }
 }

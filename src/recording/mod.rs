@@ -2,8 +2,12 @@
 
 pub mod folder;
 pub mod import;
+mod listing;
+mod locate;
 pub mod manifest;
 mod pass;
+mod profiled;
+mod ranks;
 pub mod store;
 
 use std::collections::BTreeMap;
@@ -11,11 +15,14 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+pub use locate::newest;
 pub use pass::{Counters, Dispatch, Pass, PassRole, Resources, Wanted};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::progress::Progress;
 use crate::soc::Device;
+use listing::Listing;
+use locate::{Found, Kind};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -52,24 +59,146 @@ pub struct Recording {
     pub device: Device,
     pub data: DataOrigin,
     pub sampled: bool,
+    /// Whether the profile asked to match launches whatever their shapes.
+    pub join_by_kernel: bool,
     pub roofs: RecordedRoofs,
     pub lost: Vec<LostCounters>,
     pub faults: Vec<String>,
     pub warnings: Vec<String>,
+    pub source: Source,
+}
+
+/// Where a recording's passes come from.
+#[derive(Debug, Clone, Default)]
+pub enum Source {
+    #[default]
+    Nothing,
+    Stored(Vec<profiled::StoredPass>),
+    Tables(import::Tables),
+    Runs(import::Runs),
+    /// Already read.
+    Passes(Vec<Pass>),
+    Ranks(Vec<(u32, Recording)>),
 }
 
 impl Recording {
     /// `path` is a recording, the folder above one, or a file in one.
-    pub fn open(_path: &Path) -> Result<Self> {
-        todo!()
+    pub fn open(path: &Path) -> Result<Self> {
+        Self::from_found(locate::locate(path)?)
     }
 
-    pub fn read(&self, _wanted: &Wanted, _progress: &dyn Progress) -> Result<Vec<Pass>> {
-        todo!()
+    /// At least one pass, and each has dispatches.
+    pub fn read(&self, wanted: &Wanted, progress: &dyn Progress) -> Result<Vec<Pass>> {
+        let (mut passes, empty): (Vec<Pass>, Vec<Pass>) = (self.source.read(wanted, progress)?)
+            .into_iter()
+            .partition(|pass| !pass.dispatches.is_empty());
+        let has_own_dispatches = |pass: &&mut Pass| pass.role != PassRole::Accumulator;
+        let first = passes
+            .iter_mut()
+            .find(has_own_dispatches)
+            .ok_or_else(|| self.emptiness())?;
+        let empty = empty
+            .iter()
+            .map(|pass| format!("{} holds no dispatch", pass.label));
+        first.warnings.extend(empty);
+        Ok(passes)
+    }
+
+    fn from_found(Found { listing, kind }: Found) -> Result<Self> {
+        let (source, device) = match kind {
+            Kind::Profile => return profiled::open(&listing.folder),
+            Kind::Ranks(found) => return ranks::open(&listing, found),
+            Kind::Tables(tables) => (Source::Tables(tables), import::device_in(&listing)?),
+            Kind::Runs(runs) => {
+                let device = runs.device()?;
+                (Source::Runs(runs), device)
+            }
+            Kind::Ncu(files) => {
+                let (passes, device) = files.read()?;
+                (Source::Passes(passes), device)
+            }
+        };
+        Self::imported(&listing, source, device)
+    }
+
+    fn imported(listing: &Listing, source: Source, device: Option<Device>) -> Result<Self> {
+        let folder = listing.folder.clone();
+        let absolute = folder.canonicalize().unwrap_or_else(|_| folder.clone());
+        let mut recording = Self {
+            name: name_from_path(&absolute).unwrap_or_else(|| "recording".to_owned()),
+            device: device.unwrap_or_default(),
+            folder,
+            source,
+            ..Self::default()
+        };
+        if let Some(path) = listing.file("sysinfo.csv") {
+            import::sysinfo::read_into(&mut recording, path)?;
+        }
+        if let Some(path) = listing.file("roofline.csv") {
+            recording.roofs = import::roofs::read(path)?;
+        }
+        if recording.device.arch.is_empty() {
+            recording.warnings.push(format!(
+                "{} has no sysinfo.csv or agent_info.csv, so the GPU is unknown",
+                recording.folder.display()
+            ));
+        }
+        Ok(recording)
+    }
+
+    fn emptiness(&self) -> Error {
+        let error = match (&self.source, self.faults.first()) {
+            (Source::Stored(_), fault) => Error::new(
+                fault.map_or_else(
+                    || "the recording is empty: no pass has finished".to_owned(),
+                    |fault| format!("the recording is empty: {fault}"),
+                ),
+                "Run the same `rcompute profile` command with --resume.",
+            ),
+            _ => Error::new(
+                "the recording is empty: it holds no dispatch",
+                "Check that the command launches a kernel and that no filter excludes it, then \
+                 profile again.",
+            ),
+        };
+        error.in_file(&self.folder)
     }
 }
 
-/// The most recently written recording under `root`.
-pub fn newest(_root: &Path) -> Result<PathBuf> {
-    todo!()
+impl Source {
+    fn read(&self, wanted: &Wanted, progress: &dyn Progress) -> Result<Vec<Pass>> {
+        match self {
+            Self::Nothing => Ok(Vec::new()),
+            Self::Stored(passes) => profiled::read(passes, wanted, progress),
+            Self::Tables(tables) => tables.read(wanted, progress),
+            Self::Runs(runs) => runs.read(wanted, progress),
+            Self::Ranks(ranks) => ranks::read(ranks, wanted, progress),
+            Self::Passes(passes) => {
+                let mut passes = passes.clone();
+                for pass in &mut passes {
+                    pass.counters.retain(|name, _| wanted.contains(name));
+                }
+                Ok(passes)
+            }
+        }
+    }
+}
+
+/// The workload's name in `workloads/NAME/MODEL` or `NAME/RANK`.
+fn name_from_path(folder: &Path) -> Option<String> {
+    let is_model = |name: &str| {
+        let number = ["MI", "mi", "gfx", "sm_", "RDNA", "H"]
+            .iter()
+            .find_map(|p| name.strip_prefix(p));
+        number
+            .is_some_and(|n| n.starts_with(|c: char| c.is_ascii_digit()) && !n.contains(['-', ' ']))
+    };
+    let names = folder
+        .ancestors()
+        .take(3)
+        .filter(|f| locate::rank_of(f).is_none());
+    let mut names = names.filter_map(|folder| Some(folder.file_name()?.to_string_lossy()));
+    names
+        .find(|name| !is_model(name))
+        .map(|name| name.into_owned())
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 /// One kernel launch.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -65,6 +65,57 @@ pub struct Pass {
     pub dispatches: Vec<Dispatch>,
     pub counters: Counters,
     pub warnings: Vec<String>,
+}
+
+impl Pass {
+    /// Adds the dispatches of other processes of the same run. The label and role stay.
+    pub fn append(&mut self, other: Self) {
+        let label = std::mem::take(&mut self.label);
+        let role = self.role;
+        *self = Self {
+            label,
+            role,
+            ..Self::concatenate([std::mem::take(self), other])
+        };
+    }
+
+    /// The processes of all `parts` as one pass, with the first part's label and role.
+    pub fn concatenate(parts: impl IntoIterator<Item = Self>) -> Self {
+        let mut parts = parts.into_iter();
+        let mut whole = parts.next().unwrap_or_default();
+        let mut kernels: IndexSet<String> = whole.kernels.drain(..).collect();
+        let mut processes = whole.process_count();
+        for part in parts {
+            let new_kernel = part.kernels.iter().cloned();
+            let new_kernel: Vec<usize> =
+                new_kernel.map(|name| kernels.insert_full(name).0).collect();
+            let earlier_rows = whole.dispatches.len();
+            whole
+                .dispatches
+                .extend(part.dispatches.iter().map(|dispatch| Dispatch {
+                    kernel: new_kernel[dispatch.kernel as usize] as u32,
+                    process: dispatch.process.saturating_add(processes),
+                    ..*dispatch
+                }));
+            processes = processes.saturating_add(part.process_count());
+            for (name, values) in part.counters {
+                let column = whole.counters.entry(name).or_default();
+                column.resize(earlier_rows, f64::NAN);
+                column.extend(values);
+            }
+            whole.warnings.extend(part.warnings);
+        }
+        for column in whole.counters.values_mut() {
+            column.resize(whole.dispatches.len(), f64::NAN);
+        }
+        whole.kernels = kernels.into_iter().collect();
+        whole
+    }
+
+    fn process_count(&self) -> u32 {
+        let counts = self.dispatches.iter().map(|d| d.process.saturating_add(1));
+        counts.max().unwrap_or(0)
+    }
 }
 
 /// The counters worth reading.

@@ -1,9 +1,34 @@
 //! Readers of other tools' files.
 
+mod agents;
+mod batch;
+mod compute;
+mod launch;
+mod long;
+mod names;
+mod ncu_folder;
+mod pivot;
+mod rocpd;
+mod rocprofv3;
+pub mod roofs;
+mod runs;
+pub mod sysinfo;
+mod tidy;
+mod wide;
+
 use std::path::Path;
 
+use rayon::prelude::*;
+
+pub use compute::Tables;
+pub use launch::is_launch_table;
+pub use ncu_folder::NcuFiles;
+pub use rocprofv3::device_in;
+pub use runs::{Runs, pass_number, rocprofv3_output};
+
 use super::{Pass, Wanted};
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::input::Table;
 use crate::progress::Progress;
 use crate::soc::Device;
 
@@ -16,18 +41,6 @@ pub struct ProfilerOutput {
     pub device: Option<Device>,
 }
 
-/// Every counter file, rocpd database or (failing those) kernel trace under `folder`, as one pass.
-/// A cut file is an error. `gpu_nodes` holds the KFD node of each GPU in the command's order, or
-/// nothing if that is unknown.
-pub fn rocprofv3_output(
-    _folder: &Path,
-    _gpu_nodes: &[u32],
-    _wanted: &Wanted,
-    _progress: &dyn Progress,
-) -> Result<ProfilerOutput> {
-    todo!()
-}
-
 /// One CSV log of ncu, long or wide.
 pub fn ncu_output(
     _file: &Path,
@@ -35,4 +48,34 @@ pub fn ncu_output(
     _progress: &dyn Progress,
 ) -> Result<ProfilerOutput> {
     todo!()
+}
+
+pub fn is_ncu_file(path: &Path) -> bool {
+    matches!(
+        Table::try_open(path, &["Process Name", "Host Name"]),
+        Ok(Some(_))
+    )
+}
+
+/// Whether rocprof-compute or rocprofv3 gives a file this name, which is in lower case.
+pub fn is_profilers_name(name: &str) -> bool {
+    compute::is_own_name(name) || rocprofv3::is_own_name(name)
+}
+
+/// Says why `file` cannot be read as a table, or else that it is the wrong one.
+pub fn not_a_recording(file: &Path) -> Error {
+    let wrong = || {
+        let advice = "Give -p a recording's folder, or one of its files.";
+        Error::new("it is not a part of any recording", advice).in_file(file)
+    };
+    Table::try_open(file, &[]).err().unwrap_or_else(wrong)
+}
+
+/// Reads side by side. The error is that of the first item that fails, whatever the threads do.
+pub fn read_each<Item: Sync, Read: Send>(
+    items: &[Item],
+    read: impl Fn(&Item) -> Result<Read> + Sync + Send,
+) -> Result<Vec<Read>> {
+    let results: Vec<Result<Read>> = items.par_iter().map(read).collect();
+    results.into_iter().collect()
 }

@@ -1,0 +1,112 @@
+//! One spelling for the counters and kernels that each tool and release spells differently.
+
+use foldhash::fast::RandomState;
+use indexmap::{IndexMap, IndexSet};
+
+/// Blocks with many instances, whose totals carry `_sum`.
+const SUMMED_BLOCKS: [&str; 5] = ["TCC", "TCP", "TA", "TD", "TCA"];
+const PLAIN_BLOCKS: [&str; 7] = ["SQ", "SQC", "SPI", "CPC", "CPF", "GRBM", "GDS"];
+/// Blocks of RDNA chips, and the first words of the profiler's own derived counters.
+const FOREIGN_BLOCKS: [&str; 9] = [
+    "GL0", "GL1A", "GL1C", "GL2A", "GL2C", "GCEA", "SQG", "FETCH", "WRITE",
+];
+/// Starts the names of the counters that a profile defines itself.
+const OWN_DEFINITION: &str = "RC_";
+const REDUCTIONS: [&str; 4] = ["_sum", "_avr", "_min", "_max"];
+const DESCRIPTOR_SUFFIXES: [&str; 3] = [" [clone .kd]", " (.kd)", ".kd"];
+
+/// The formulas' name for a hardware counter, or `None` if `written` is not one.
+pub fn hardware_counter(written: &str) -> Option<String> {
+    let words: Vec<&str> = written.split_whitespace().collect();
+    let name = words.join("_").to_ascii_uppercase();
+    let name = name.strip_prefix(OWN_DEFINITION).unwrap_or(&name);
+    let name = name.replacen("TCC_EA_", "TCC_EA0_", 1);
+    let (block, _) = name.split_once('_')?;
+    let summed = SUMMED_BLOCKS.contains(&block);
+    let plain = PLAIN_BLOCKS.contains(&block);
+    if !summed && !plain && !FOREIGN_BLOCKS.contains(&block) {
+        return None;
+    }
+    let reduced = REDUCTIONS
+        .iter()
+        .find_map(|suffix| Some((name.strip_suffix(&suffix.to_ascii_uppercase())?, *suffix)));
+    Some(match reduced {
+        Some((event, "_sum")) if plain => event.to_owned(),
+        Some((event, suffix)) if !plain => format!("{event}{suffix}"),
+        None if summed && !name.ends_with(']') => format!("{name}_sum"),
+        _ => name,
+    })
+}
+
+/// As [`hardware_counter`], but a derived counter such as `VALUUtilization` keeps its name.
+pub fn counter(written: &str) -> String {
+    hardware_counter(written).unwrap_or_else(|| written.to_owned())
+}
+
+pub fn kernel(written: &str) -> String {
+    let stripped = DESCRIPTOR_SUFFIXES
+        .iter()
+        .find_map(|suffix| written.strip_suffix(suffix));
+    match stripped.unwrap_or(written) {
+        "" => "(unnamed)".to_owned(),
+        name => name.replace('\u{a0}', " "),
+    }
+}
+
+/// Numbers the distinct cells of a column, so that each is decoded once.
+#[derive(Default)]
+pub struct Spellings(IndexMap<Box<[u8]>, String, RandomState>);
+
+impl Spellings {
+    #[inline]
+    pub fn number(&mut self, cell: &[u8], decode: impl FnOnce() -> String) -> u32 {
+        let known = self.0.get_index_of(cell);
+        known.unwrap_or_else(|| self.0.insert_full(cell.into(), decode()).0) as u32
+    }
+
+    pub fn name(&self, number: u32) -> &str {
+        &self.0[number as usize]
+    }
+
+    /// Adds the names to `all`, and gives each one's number there.
+    pub fn merge_into(self, all: &mut Names) -> Vec<u32> {
+        let names = self.0.into_values();
+        names.map(|name| all.insert_full(name).0 as u32).collect()
+    }
+}
+
+pub type Names = IndexSet<String, RandomState>;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_release_s_counter_gets_one_spelling() {
+        for (written, name) in [
+            ("TCC_EA_RDREQ_sum", "TCC_EA0_RDREQ_sum"),
+            ("TCC_EA_RDREQ[3]", "TCC_EA0_RDREQ[3]"),
+            ("TCC_HIT", "TCC_HIT_sum"),
+            ("RC_TCC_BUBBLE", "TCC_BUBBLE_sum"),
+            ("tcc hit sum", "TCC_HIT_sum"),
+            ("TA_BUSY_avr", "TA_BUSY_avr"),
+            ("SQ_WAVES_sum", "SQ_WAVES"),
+            (
+                "TCC_TOO_MANY_EA_WRREQS_STALL",
+                "TCC_TOO_MANY_EA_WRREQS_STALL_sum",
+            ),
+            ("GL2C_HIT_sum", "GL2C_HIT_sum"),
+            ("VALUUtilization", "VALUUtilization"),
+        ] {
+            assert_eq!(counter(written), name);
+        }
+        assert_eq!(hardware_counter("Wave_Size_3"), None);
+    }
+
+    #[test]
+    fn a_kernel_loses_its_descriptor_suffix() {
+        for written in ["f(int).kd", "f(int) (.kd)", "f(int) [clone .kd]", "f(int)"] {
+            assert_eq!(kernel(written), "f(int)");
+        }
+    }
+}

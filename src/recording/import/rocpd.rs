@@ -1,0 +1,218 @@
+//! rocprofv3's SQLite databases.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use rusqlite::{Connection, OpenFlags, Row};
+
+use super::agents::Agent;
+use super::batch::Batch;
+use super::names;
+use super::pivot::{Pivot, Pivoted, Runs};
+use crate::error::{Error, IoContext, Result};
+use crate::recording::{Dispatch, Resources, Wanted};
+
+const BATCH_ROWS: usize = 1 << 14;
+
+const COUNTERS: &str = "SELECT pid, dispatch_id, agent_abs_index, start, \"end\", kernel_name, \
+    grid_size, workgroup_size, lds_block_size, scratch_size, vgpr_count, accum_vgpr_count, \
+    sgpr_count, guid, counter_name, value FROM counters_collection";
+const TRACE: &str = "SELECT pid, dispatch_id, agent_abs_index, start, \"end\", name, \
+    grid_x * grid_y * grid_z, workgroup_x * workgroup_y * workgroup_z, lds_size, scratch_size, \
+    vgpr_count, accum_vgpr_count, sgpr_count, guid, NULL, NULL FROM kernels";
+const AGENTS: &str = "SELECT absolute_index, name, product_name, extdata FROM rocpd_info_agent \
+    WHERE type = 'GPU' ORDER BY absolute_index";
+const FIRST_GPU: &str = "SELECT agent_id FROM rocpd_kernel_dispatch LIMIT 1";
+
+pub struct Database<'a> {
+    path: &'a Path,
+    connection: Connection,
+}
+
+/// Why a query stopped.
+enum Failure {
+    Sqlite(rusqlite::Error),
+    Content(Error),
+}
+
+impl From<rusqlite::Error> for Failure {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::Sqlite(error)
+    }
+}
+
+impl<'a> Database<'a> {
+    /// As immutable, since SQLite would otherwise make lock and journal files beside it.
+    pub fn open(path: &'a Path) -> Result<Self> {
+        for suffix in ["-journal", "-wal"] {
+            let mut journal = path.as_os_str().to_owned();
+            journal.push(suffix);
+            if Path::new(&journal)
+                .metadata()
+                .is_ok_and(|file| file.len() > 0)
+            {
+                let cause = format!("the database is unfinished: a {suffix} file lies beside it");
+                let advice = "Wait for the profiler to end, or profile again.";
+                return Err(Error::new(cause, advice).in_file(path));
+            }
+        }
+        let absolute = path.canonicalize().cannot("read it", path)?;
+        let bytes = absolute.as_os_str().as_encoded_bytes().iter();
+        let uri = bytes.fold("file:".to_owned(), |mut uri, byte| {
+            _ = write!(uri, "%{byte:02x}");
+            uri
+        });
+        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
+            | OpenFlags::SQLITE_OPEN_URI
+            | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let connection = Connection::open_with_flags(uri + "?immutable=1", flags)
+            .map_err(|error| unreadable(&error, path))?;
+        Ok(Self { path, connection })
+    }
+
+    /// The counters, or else the kernel trace.
+    pub fn read(&self, wanted: &Wanted) -> Result<Pivoted> {
+        let counted = self.pivot(COUNTERS, wanted)?;
+        if counted.counters.is_empty() && self.has("kernels")? {
+            return self.pivot(TRACE, wanted);
+        }
+        Ok(counted)
+    }
+
+    pub fn agents(&self) -> Result<Vec<Agent>> {
+        if !self.has("rocpd_info_agent")? {
+            return Ok(Vec::new());
+        }
+        let query = || -> rusqlite::Result<Vec<Option<Agent>>> {
+            self.connection
+                .prepare(AGENTS)?
+                .query_map([], agent)?
+                .collect()
+        };
+        let agents = query().map_err(|error| unreadable(&error, self.path))?;
+        Ok(agents.into_iter().flatten().collect())
+    }
+
+    /// The node of the GPU that ran the first kernel, where that is cheap to learn.
+    pub fn first_gpu(&self) -> Option<u32> {
+        self.connection
+            .query_row(FIRST_GPU, [], |row| row.get(0))
+            .ok()
+    }
+
+    fn has(&self, view: &str) -> Result<bool> {
+        let query = "SELECT count(*) FROM sqlite_master WHERE name = ?1";
+        self.connection
+            .query_row(query, [view], |row| row.get(0))
+            .map_err(|error| unreadable(&error, self.path))
+    }
+
+    fn pivot(&self, query: &str, wanted: &Wanted) -> Result<Pivoted> {
+        let mut pivot = Pivot::new(self.path, Runs::One);
+        match self.feed(&mut pivot, query, wanted) {
+            Ok(()) => Ok(pivot.finish(Vec::new())),
+            Err(Failure::Sqlite(error)) => Err(unreadable(&error, self.path)),
+            Err(Failure::Content(error)) => Err(error),
+        }
+    }
+
+    fn feed(
+        &self,
+        pivot: &mut Pivot,
+        query: &str,
+        wanted: &Wanted,
+    ) -> std::result::Result<(), Failure> {
+        let mut statement = self.connection.prepare(query)?;
+        let mut rows = statement.query([])?;
+        let mut batch = Batch::default();
+        let mut last_launch = None;
+        while let Some(row) = rows.next()? {
+            let identity: [i64; 4] = [row.get(0)?, row.get(1)?, row.get(2)?, row.get(3)?];
+            if last_launch.replace(identity) != Some(identity) {
+                if batch.values.len().max(batch.launches.len()) >= BATCH_ROWS {
+                    pivot
+                        .add(std::mem::take(&mut batch), None)
+                        .map_err(Failure::Content)?;
+                }
+                let dispatch = dispatch(row, &mut batch)?;
+                batch.start_launch(dispatch, 0);
+            }
+            if let Ok(name) = row.get_ref(14)?.as_bytes() {
+                let text = || String::from_utf8_lossy(name).into_owned();
+                let (counter, is_wanted) = batch.counter(name, text, wanted);
+                let value: Option<f64> = row.get(15)?;
+                let value = value.filter(|value| is_wanted && value.is_finite());
+                batch.push(counter, value.unwrap_or(f64::NAN));
+            }
+        }
+        pivot.add(batch, None).map_err(Failure::Content)
+    }
+}
+
+fn dispatch(row: &Row, batch: &mut Batch) -> rusqlite::Result<Dispatch> {
+    let unsigned = |index| row.get(index).map(|value: i64| value.max(0).unsigned_abs());
+    let bytes = |index| {
+        row.get_ref(index)
+            .map(|value| value.as_bytes().unwrap_or_default())
+    };
+    let (start, end) = (unsigned(3)?, unsigned(4)?);
+    let kernel = bytes(5)?;
+    let process = format!("{} {}", unsigned(0)?, String::from_utf8_lossy(bytes(13)?));
+    let resources = || -> rusqlite::Result<Resources> {
+        Ok(Resources {
+            lds: row.get(8)?,
+            scratch: row.get(9)?,
+            vgprs: row.get(10)?,
+            agprs: row.get(11)?,
+            sgprs: row.get(12)?,
+        })
+    };
+    Ok(Dispatch {
+        id: unsigned(1)?,
+        kernel: batch
+            .kernels
+            .number(kernel, || names::kernel(&String::from_utf8_lossy(kernel))),
+        process: batch
+            .processes
+            .number(process.as_bytes(), || process.clone()),
+        rank: None,
+        gpu: row.get(2)?,
+        grid_size: unsigned(6)?,
+        workgroup_size: row.get(7)?,
+        resources: resources().ok(),
+        start_ns: start,
+        duration_ns: if end > start {
+            (end - start) as f64
+        } else {
+            f64::NAN
+        },
+    })
+}
+
+/// The figures are in `extdata`, as JSON.
+fn agent(row: &Row) -> rusqlite::Result<Option<Agent>> {
+    let node: u32 = row.get(0)?;
+    let text = |index| {
+        row.get_ref(index)
+            .map(|value| value.as_str().unwrap_or_default())
+    };
+    let details = row.get_ref(3)?.as_bytes().unwrap_or_default();
+    let details: serde_json::Value = serde_json::from_slice(details).unwrap_or_default();
+    let figure = |name: &str| match name {
+        "node_id" => Some(f64::from(node)),
+        _ => details[name].as_f64(),
+    };
+    Ok(Agent::new(text(1)?, text(2)?, figure))
+}
+
+fn unreadable(error: &rusqlite::Error, path: &Path) -> Error {
+    let reason = match error {
+        rusqlite::Error::SqlInputError { msg, .. } => msg.clone(),
+        _ => error.to_string(),
+    };
+    Error::new(
+        format!("it is not a whole rocpd database: {reason}"),
+        "Copy it again from the original, or profile again with --output-format csv.",
+    )
+    .in_file(path)
+}

@@ -1,0 +1,256 @@
+//! What rocprofv3 writes for one process: counters or a kernel trace, and the agents.
+
+use std::collections::{BTreeSet, HashMap};
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use super::agents::{self, Agent, Numbering};
+use super::launch::{self, CORRELATION_ID, DISPATCH_ID};
+use super::pivot::{Pivoted, Runs};
+use super::rocpd::Database;
+use super::{long, tidy, wide};
+use crate::error::{Error, IoContext, Result};
+use crate::progress::{NoProgress, Progress};
+use crate::recording::listing::{Listing, size_of};
+use crate::recording::{Pass, PassRole, Wanted};
+use crate::soc::Device;
+
+const COUNTERS: &str = "counter_collection.csv";
+const DATABASE: &str = "results.db";
+const TRACE: &str = "kernel_trace.csv";
+const AGENTS: &str = "agent_info.csv";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Format {
+    Counters,
+    Database,
+    Trace,
+}
+
+/// The files that share a prefix.
+#[derive(Debug, Clone)]
+pub struct ProcessFiles {
+    pub results: PathBuf,
+    pub prefix: String,
+    format: Format,
+    trace: Option<PathBuf>,
+    agents: Option<PathBuf>,
+}
+
+pub struct ProcessOutput {
+    pub pass: Pass,
+    /// Every counter of the file, wanted or not.
+    pub counters: BTreeSet<String>,
+    /// The GPUs that ran kernels, by the number that the dispatches carry.
+    pub gpus: Vec<(u32, Option<Agent>)>,
+}
+
+/// Whether rocprofv3 gives its files names like this one, which is in lower case.
+pub fn is_own_name(name: &str) -> bool {
+    [COUNTERS, DATABASE, TRACE, AGENTS]
+        .iter()
+        .any(|kind| name.ends_with(kind))
+}
+
+/// For each prefix the counter file, or else the database, or else the trace.
+pub fn find(listing: &Listing) -> Vec<ProcessFiles> {
+    let kinds = [
+        (COUNTERS, Format::Counters),
+        (DATABASE, Format::Database),
+        (TRACE, Format::Trace),
+    ];
+    let prefixes: BTreeSet<&str> = listing
+        .names()
+        .filter_map(|name| kinds.iter().find_map(|(kind, _)| name.strip_suffix(kind)))
+        .collect();
+    let files = prefixes.into_iter().filter_map(|prefix| {
+        let file = |kind: &str| listing.file(&format!("{prefix}{kind}")).map(Path::to_owned);
+        let (results, format) = kinds
+            .iter()
+            .find_map(|&(kind, format)| Some((file(kind)?, format)))?;
+        Some(ProcessFiles {
+            results,
+            prefix: prefix.to_owned(),
+            format,
+            trace: file(TRACE),
+            agents: file(AGENTS),
+        })
+    });
+    files.collect()
+}
+
+/// The first GPU of an agent file that lies beside another tool's tables.
+pub fn device_in(listing: &Listing) -> Result<Option<Device>> {
+    let name = listing.names().find(|name| name.ends_with(AGENTS));
+    let agents = name.and_then(|name| listing.file(name)).map(agents::read);
+    Ok(agents
+        .transpose()?
+        .into_iter()
+        .flatten()
+        .next()
+        .map(|agent| agent.device))
+}
+
+impl ProcessFiles {
+    /// A database under a name of the user's choice.
+    pub fn database(path: &Path) -> Self {
+        Self {
+            results: path.to_owned(),
+            prefix: String::new(),
+            format: Format::Database,
+            trace: None,
+            agents: None,
+        }
+    }
+
+    /// The GPU of the first launch, without reading the others.
+    pub fn device(&self) -> Result<Option<Device>> {
+        let agents = self.read_agents()?;
+        let (numbering, gpu) = self.first_gpu()?;
+        let used = gpu.and_then(|gpu| agents::find(&agents, numbering, gpu));
+        Ok(used.or(agents.first()).map(|agent| agent.device.clone()))
+    }
+
+    /// The prefix without the pid: what the processes of one run have in common.
+    pub fn run_name(&self) -> String {
+        let pid = launch::open(&self.results).ok().and_then(|(table, _)| {
+            let column = table.find(&["Process_Id"]).ok()??;
+            table.peek(|row| row.integer(column).ok()?)
+        });
+        match pid {
+            Some(pid) => self.prefix.replace(&format!("{pid}_"), ""),
+            None => self.prefix.clone(),
+        }
+        .trim_start_matches(|c: char| c.is_ascii_digit() || c == '_')
+        .to_owned()
+    }
+
+    /// rocprofv3 ends every line, so a file of its own that doesn't was cut.
+    pub fn check_line_end(&self) -> Result<()> {
+        let path = &self.results;
+        if self.format == Format::Database || path.extension().is_some_and(|e| e == "gz") {
+            return Ok(());
+        }
+        let mut last = [0];
+        File::open(path)
+            .and_then(|file| file.read_at(&mut last, size_of(path).saturating_sub(1)))
+            .cannot("read it", path)?;
+        match last {
+            [b'\n'] => Ok(()),
+            _ => Err(Error::new(
+                "the file is cut short: the profiler was stopped while writing it",
+                "Check the free disk space, then profile again.",
+            )
+            .in_file(path)),
+        }
+    }
+
+    pub fn read(&self, wanted: &Wanted, progress: &dyn Progress) -> Result<ProcessOutput> {
+        let path = &self.results;
+        let Pivoted { passes, counters } = match self.format {
+            Format::Counters => long::read(path, launch::open(path)?, Runs::One, wanted, progress)?,
+            Format::Database => {
+                let pivoted = Database::open(path)?.read(wanted)?;
+                progress.advance(size_of(path));
+                pivoted
+            }
+            Format::Trace => Pivoted {
+                passes: vec![read_trace(path, progress)?],
+                counters: BTreeSet::new(),
+            },
+        };
+        let mut pass = Pass::concatenate(passes);
+        if counters.is_empty() {
+            pass.role = PassRole::Trace;
+        }
+        if self.format == Format::Counters {
+            self.take_times_from_trace(&mut pass)?;
+        }
+        let (agents, (numbering, _)) = (self.read_agents()?, self.first_gpu()?);
+        let gpus = tidy::gpus_by_first_use(&pass).into_iter();
+        let gpus = gpus.map(|gpu| (gpu, agents::find(&agents, numbering, gpu).cloned()));
+        Ok(ProcessOutput {
+            gpus: gpus.collect(),
+            pass,
+            counters,
+        })
+    }
+
+    fn read_agents(&self) -> Result<Vec<Agent>> {
+        match (self.format, &self.agents) {
+            (Format::Database, _) => Database::open(&self.results)?.agents(),
+            (_, Some(path)) => agents::read(path),
+            (_, None) => Ok(Vec::new()),
+        }
+    }
+
+    fn first_gpu(&self) -> Result<(Numbering, Option<u32>)> {
+        if self.format == Format::Database {
+            return Ok((Numbering::Nodes, Database::open(&self.results)?.first_gpu()));
+        }
+        let (table, columns) = launch::open(&self.results)?;
+        let first = table.peek(|row| {
+            let numbering = match row.text(columns.gpu?).starts_with("GPU") {
+                true => Numbering::Gpus,
+                false => Numbering::LogicalNodes,
+            };
+            Some((numbering, launch::read_gpu(row, columns.gpu?).ok()))
+        });
+        Ok(first.unwrap_or((Numbering::LogicalNodes, None)))
+    }
+
+    /// ROCm 6.2 has times only in the trace, which knows launches only by their correlation id.
+    fn take_times_from_trace(&self, pass: &mut Pass) -> Result<()> {
+        let untimed = pass.dispatches.iter().all(|d| d.duration_ns.is_nan());
+        let Some(path) = self.trace.as_ref().filter(|_| untimed) else {
+            return Ok(());
+        };
+        let trace_ids = match launch::open(path)?.0.find(&DISPATCH_ID)? {
+            Some(_) => None,
+            None => Some(correlation_ids(&self.results)?),
+        };
+        let trace = read_trace(path, &NoProgress)?;
+        let mut times = HashMap::new();
+        for launch in &trace.dispatches {
+            // The kernels of a graph share one id, so their times can't be told apart.
+            times
+                .entry(launch.id)
+                .and_modify(|time| *time = (0, f64::NAN))
+                .or_insert((launch.start_ns, launch.duration_ns));
+        }
+        for dispatch in &mut pass.dispatches {
+            let id = trace_ids
+                .as_ref()
+                .map_or(Some(&dispatch.id), |ids| ids.get(&dispatch.id));
+            if let Some(&time) = id.and_then(|id| times.get(id)) {
+                (dispatch.start_ns, dispatch.duration_ns) = time;
+            }
+        }
+        pass.warnings.extend(trace.warnings);
+        Ok(())
+    }
+}
+
+fn read_trace(path: &Path, progress: &dyn Progress) -> Result<Pass> {
+    let (table, columns) = launch::open(path)?;
+    wide::read(path, table, &columns, wide::CounterColumns::new(), progress)
+}
+
+/// By dispatch id.
+fn correlation_ids(path: &Path) -> Result<HashMap<u64, u64>> {
+    let (table, _) = launch::open(path)?;
+    let (dispatch, correlation) = (
+        table.require(&DISPATCH_ID)?,
+        table.require(&CORRELATION_ID)?,
+    );
+    let mut ids = HashMap::new();
+    table.for_each(&NoProgress, |row| {
+        ids.insert(
+            launch::required(row, dispatch)?,
+            launch::required(row, correlation)?,
+        );
+        Ok(())
+    })?;
+    Ok(ids)
+}

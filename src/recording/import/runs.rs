@@ -1,0 +1,189 @@
+//! Gathering the processes of rocprofv3 runs into passes.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+
+use super::rocprofv3::{self, ProcessFiles, ProcessOutput};
+use super::{ProfilerOutput, read_each, tidy};
+use crate::error::Result;
+use crate::progress::Progress;
+use crate::recording::listing::{Listing, numbered, size_of};
+use crate::recording::{Pass, PassRole, Wanted};
+use crate::soc::Device;
+
+/// Enough for `RANK/pmc_1/HOST/`.
+const MAX_DEPTH: usize = 4;
+
+/// rocprofv3's output, as a user ran it: passes in `pmc_N/` or `pass_N/`, or side by side.
+#[derive(Debug, Clone)]
+pub struct Runs {
+    /// Each with the name of its pass folder, if it has one.
+    processes: Vec<(Option<String>, ProcessFiles)>,
+    /// The file that the user named. Other runs with the same counters are not its passes.
+    chosen: Option<PathBuf>,
+}
+
+pub fn pass_number(folder: &Path) -> Option<u32> {
+    numbered(folder, "pmc").or_else(|| numbered(folder, "pass"))
+}
+
+impl Runs {
+    pub fn find(listing: &Listing, chosen: Option<&Path>) -> Result<Option<Self>> {
+        let mut processes: Vec<_> = rocprofv3::find(listing)
+            .into_iter()
+            .map(|files| (None, files))
+            .collect();
+        let mut folders: Vec<_> = listing
+            .folders
+            .iter()
+            .filter(|f| pass_number(f).is_some())
+            .collect();
+        folders.sort_by_key(|folder| pass_number(folder));
+        for folder in folders {
+            let name = folder
+                .file_name()
+                .map(|name| name.to_string_lossy().into_owned());
+            processes.extend(
+                find_below(folder, MAX_DEPTH)?
+                    .into_iter()
+                    .map(|files| (name.clone(), files)),
+            );
+        }
+        let chosen = chosen.map(Path::to_owned);
+        Ok((!processes.is_empty()).then_some(Self { processes, chosen }))
+    }
+
+    pub fn of_database(path: &Path) -> Self {
+        Self {
+            processes: vec![(None, ProcessFiles::database(path))],
+            chosen: None,
+        }
+    }
+
+    pub fn device(&self) -> Result<Option<Device>> {
+        let mut devices = self.processes.iter().map(|(_, files)| files.device());
+        devices.find_map(Result::transpose).transpose()
+    }
+
+    pub fn read(&self, wanted: &Wanted, progress: &dyn Progress) -> Result<Vec<Pass>> {
+        progress.expect(
+            self.processes
+                .iter()
+                .map(|(_, files)| size_of(&files.results))
+                .sum(),
+        );
+        let outputs = read_each(&self.processes, |(folder, files)| {
+            let mut output = files.read(wanted, progress)?;
+            tidy::warn_of_shortened_timestamps(&mut output.pass, &files.results);
+            let run = match folder {
+                Some(folder) => (folder.clone(), BTreeSet::new()),
+                None => (files.run_name(), output.counters.clone()),
+            };
+            Ok((run, self.chosen.as_ref() == Some(&files.results), output))
+        })?;
+        let chosen = outputs
+            .iter()
+            .find(|(_, chosen, _)| *chosen)
+            .map(|(run, ..)| run.clone());
+        let mut runs: IndexMap<_, Vec<ProcessOutput>> = IndexMap::new();
+        for (run, _, output) in outputs {
+            let is_rival = chosen.as_ref().is_some_and(|chosen| {
+                chosen.0 != run.0 && chosen.1 == output.counters && !chosen.1.is_empty()
+            });
+            if !is_rival && !output.pass.dispatches.is_empty() {
+                runs.entry(run).or_default().push(output);
+            }
+        }
+        let mut passes: Vec<Pass> = Vec::new();
+        for ((name, _), outputs) in runs {
+            let mut pass = one_pass(outputs).pass;
+            pass.label = match name.trim_end_matches('_') {
+                "" => format!("pass {}", passes.len() + 1),
+                name => name.to_owned(),
+            };
+            if let Some(first) = passes.first() {
+                tidy::renumber_gpus_like(first, &mut pass);
+            }
+            passes.push(pass);
+        }
+        Ok(passes)
+    }
+}
+
+/// Every counter file, rocpd database or (failing those) kernel trace under `folder`, as one pass.
+/// A cut file is an error. `gpu_nodes` holds the KFD node of each GPU in the command's order, or
+/// nothing if that is unknown.
+pub fn rocprofv3_output(
+    folder: &Path,
+    gpu_nodes: &[u32],
+    wanted: &Wanted,
+    progress: &dyn Progress,
+) -> Result<ProfilerOutput> {
+    if !folder.exists() {
+        return Ok(ProfilerOutput::default());
+    }
+    let processes = find_below(folder, MAX_DEPTH)?;
+    progress.expect(processes.iter().map(|files| size_of(&files.results)).sum());
+    let mut outputs = read_each(&processes, |files| {
+        files.check_line_end()?;
+        let mut output = files.read(wanted, progress)?;
+        number_gpus_as_the_command_did(&mut output, gpu_nodes);
+        Ok(output)
+    })?;
+    outputs.retain(|output| !output.pass.dispatches.is_empty());
+    Ok(one_pass(outputs))
+}
+
+fn find_below(folder: &Path, depth: usize) -> Result<Vec<ProcessFiles>> {
+    let listing = Listing::of(folder)?;
+    let mut found = rocprofv3::find(&listing);
+    if depth > 0 {
+        for folder in &listing.folders {
+            found.extend(find_below(folder, depth - 1)?);
+        }
+    }
+    Ok(found)
+}
+
+/// Leaves the recorded numbers unless every GPU is among `gpu_nodes`.
+fn number_gpus_as_the_command_did(output: &mut ProcessOutput, gpu_nodes: &[u32]) {
+    let indices = output.gpus.iter().map(|(recorded, agent)| {
+        let node = agent.as_ref().map_or(*recorded, |agent| agent.node);
+        let index = gpu_nodes.iter().position(|&known| known == node)?;
+        Some((*recorded, index as u32))
+    });
+    if let Some(indices) = indices.collect::<Option<IndexMap<u32, u32>>>() {
+        for dispatch in &mut output.pass.dispatches {
+            dispatch.gpu = indices[&dispatch.gpu];
+        }
+    }
+}
+
+/// A process with only a trace counts only where no process has counters.
+fn one_pass(mut outputs: Vec<ProcessOutput>) -> ProfilerOutput {
+    if outputs
+        .iter()
+        .any(|output| output.pass.role == PassRole::Counters)
+    {
+        outputs.retain(|output| output.pass.role == PassRole::Counters);
+    }
+    // Pids, and so the files' names, say nothing of which process is which.
+    outputs.sort_by_key(|output| output.pass.dispatches.first().map(|d| d.start_ns));
+    let agents = outputs.iter().flat_map(|output| &output.gpus);
+    let mut devices = agents.filter_map(|(_, agent)| Some(&agent.as_ref()?.device));
+    let device = devices.next().cloned();
+    let unlike = device.as_ref().and_then(|first| {
+        let kind = |device: &Device| (device.arch.clone(), device.spec("cu_per_gpu"));
+        let other = devices.find(|other| kind(other) != kind(first))?;
+        Some(format!(
+            "kernels ran on unlike GPUs ({} and {}), but all are judged as if on the first; \
+             choose one with --gpu-id",
+            first.arch, other.arch
+        ))
+    });
+    let mut pass = Pass::concatenate(outputs.into_iter().map(|output| output.pass));
+    pass.warnings.extend(unlike);
+    ProfilerOutput { pass, device }
+}

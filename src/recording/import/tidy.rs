@@ -1,0 +1,101 @@
+//! What every imported pass needs once its rows are read: order, and warnings about gaps.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use crate::recording::{Dispatch, Pass};
+use crate::text::{counted, list_some, printable};
+
+/// Profilers write launches as they finish, and people sort rows.
+pub fn put_in_launch_order(pass: &mut Pass) {
+    let key = |dispatch: &Dispatch| (dispatch.process, dispatch.id);
+    if pass.dispatches.is_sorted_by_key(key) {
+        return;
+    }
+    let mut order: Vec<usize> = (0..pass.dispatches.len()).collect();
+    order.sort_by_key(|&row| key(&pass.dispatches[row]));
+    // Repeated ids mean several processes that the file doesn't tell apart.
+    let repeats = |pair: &[usize]| key(&pass.dispatches[pair[0]]) == key(&pass.dispatches[pair[1]]);
+    if order.windows(2).any(repeats) {
+        return;
+    }
+    pass.dispatches = order.iter().map(|&row| pass.dispatches[row]).collect();
+    for values in pass.counters.values_mut() {
+        *values = order.iter().map(|&row| values[row]).collect();
+    }
+}
+
+/// Drops the counters that have no value at all, and warns of those that lack some.
+pub fn account_for_gaps(pass: &mut Pass, path: &Path) {
+    pass.counters
+        .retain(|_, values| values.iter().any(|value| !value.is_nan()));
+    let mut lacking = vec![false; pass.dispatches.len()];
+    let mut incomplete = Vec::new();
+    for (name, values) in &pass.counters {
+        // Unlike `any`, this compiles to vector instructions.
+        if values.iter().fold(false, |gap, value| gap | value.is_nan()) {
+            incomplete.push(printable(name));
+            for (lacks, value) in lacking.iter_mut().zip(values) {
+                *lacks |= value.is_nan();
+            }
+        }
+    }
+    if let Some(first) = lacking.iter().position(|&lacks| lacks) {
+        pass.warnings.push(format!(
+            "{}: no value of {} for {} of {} (first dispatch {}); the file may be cut or edited",
+            path.display(),
+            list_some(incomplete, 3),
+            lacking.iter().filter(|&&lacks| lacks).count(),
+            counted(lacking.len(), "dispatch"),
+            pass.dispatches[first].id,
+        ));
+    }
+}
+
+/// A spreadsheet keeps 15 digits of a number, and fills the rest with zeros.
+pub fn warn_of_shortened_timestamps(pass: &mut Pass, path: &Path) {
+    const ENOUGH_TO_RULE_OUT_CHANCE: usize = 3;
+    let Some(digits @ 16..) = pass
+        .dispatches
+        .first()
+        .map(|d| d.start_ns.max(1).ilog10() + 1)
+    else {
+        return;
+    };
+    let step = 10_u64.pow(digits - 15);
+    let all_in_steps_of = |step: u64| {
+        let fits =
+            |d: &Dispatch| d.start_ns.is_multiple_of(step) && d.duration_ns % step as f64 == 0.0;
+        pass.dispatches.iter().all(fits)
+    };
+    if pass.dispatches.len() >= ENOUGH_TO_RULE_OUT_CHANCE
+        && all_in_steps_of(step)
+        && !all_in_steps_of(10 * step)
+    {
+        pass.warnings.push(format!(
+            "{}: the timestamps are rounded to 15 digits, as a spreadsheet saves them, so each \
+             duration may be off by {step} ns",
+            path.display()
+        ));
+    }
+}
+
+/// One GPU can have another number in each file: its node, its index or KFD's hash. Where a pass
+/// uses as many GPUs as `reference` but other numbers, they are taken to be the same GPUs.
+pub fn renumber_gpus_like(reference: &Pass, pass: &mut Pass) {
+    let (theirs, ours) = (gpus_by_first_use(reference), gpus_by_first_use(pass));
+    if theirs.len() != ours.len() || ours.iter().all(|gpu| theirs.contains(gpu)) {
+        return;
+    }
+    for dispatch in &mut pass.dispatches {
+        if let Some(place) = ours.iter().position(|&gpu| gpu == dispatch.gpu) {
+            dispatch.gpu = theirs[place];
+        }
+    }
+}
+
+pub fn gpus_by_first_use(pass: &Pass) -> Vec<u32> {
+    let mut seen = BTreeSet::new();
+    let gpus = pass.dispatches.iter().map(|dispatch| dispatch.gpu);
+    gpus.filter(|&gpu| seen.insert(gpu)).collect()
+}

@@ -1,0 +1,227 @@
+//! From the path that a user typed to one recording's files.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use super::import::{self, NcuFiles, Runs, Tables};
+use super::listing::{Listing, numbered, plain_name};
+use super::manifest::MANIFEST_FILE;
+use crate::error::{Error, IoContext, Result};
+use crate::text::{counted, printable};
+
+const MAX_DEPTH: usize = 5;
+/// Ends the search of a home folder or a whole disk.
+const MAX_FOLDERS: usize = 20_000;
+const SHOWN_RECORDINGS: usize = 30;
+
+pub struct Found {
+    pub listing: Listing,
+    pub kind: Kind,
+}
+
+pub enum Kind {
+    /// Written by `rcompute profile`.
+    Profile,
+    Tables(Tables),
+    Runs(Runs),
+    Ncu(NcuFiles),
+    Ranks(Vec<(u32, Found)>),
+}
+
+pub fn locate(path: &Path) -> Result<Found> {
+    if !path.metadata().cannot("open the recording", path)?.is_dir() {
+        return around_file(path);
+    }
+    let mut found = Search::under(path)?;
+    match found.len() {
+        0 => Err(nothing_in(path)),
+        1 => Ok(found.remove(0)),
+        _ => Err(several(path, &found)),
+    }
+}
+
+/// The most recently written recording under `root`.
+pub fn newest(root: &Path) -> Result<PathBuf> {
+    let found = if root.is_dir() {
+        Search::under(root)?
+    } else {
+        Vec::new()
+    };
+    let newest = found.into_iter().max_by_key(Found::written);
+    newest.map(|found| found.listing.folder).ok_or_else(|| {
+        let advice = "Name a recording with -p, or make one with `rcompute profile`.";
+        Error::new("there is no recording here", advice).in_file(root)
+    })
+}
+
+/// The recording that holds `file`. A table under a name of the user's is read itself, since
+/// it may be an edited copy of its neighbour.
+fn around_file(file: &Path) -> Result<Found> {
+    let folder = match file.parent() {
+        Some(folder) if !folder.as_os_str().is_empty() => folder,
+        _ => Path::new("."),
+    };
+    let file = &folder.join(file.file_name().unwrap_or_default());
+    let mut listing = Listing::of(folder)?;
+    listing.prefer(file);
+    let name = plain_name(file);
+    if !import::is_profilers_name(&name) && !import::is_ncu_file(file) {
+        if name.ends_with(".db") {
+            let kind = Kind::Runs(Runs::of_database(file));
+            return Ok(Found { listing, kind });
+        }
+        if (name.ends_with(".csv") || name.ends_with(".txt")) && import::is_launch_table(file) {
+            let kind = Kind::Tables(Tables::around(file, &listing));
+            return Ok(Found { listing, kind });
+        }
+    }
+    if let Some(root) = enclosing_recording(folder) {
+        listing = Listing::of(&root)?;
+    }
+    match recognise(&listing, Some(file))? {
+        Some(kind) => Ok(Found { listing, kind }),
+        None if import::is_profilers_name(&name) => Err(nothing_in(folder)),
+        None => Err(import::not_a_recording(file)),
+    }
+}
+
+/// The folder above `pmc_1/HOST/`, or above the `passes/` or `perfmon/` of a recording.
+fn enclosing_recording(folder: &Path) -> Option<PathBuf> {
+    let folder = folder.canonicalize().ok()?;
+    let root = match folder
+        .ancestors()
+        .take(2)
+        .find(|f| import::pass_number(f).is_some())
+    {
+        Some(pass) => pass.parent(),
+        None if ["passes", "perfmon"].contains(&plain_name(&folder).as_str()) => folder.parent(),
+        None => None,
+    };
+    root.map(Path::to_owned)
+}
+
+fn recognise(listing: &Listing, chosen: Option<&Path>) -> Result<Option<Kind>> {
+    if listing.file(MANIFEST_FILE).is_some() {
+        return Ok(Some(Kind::Profile));
+    }
+    if let Some(tables) = Tables::find(listing) {
+        return Ok(Some(Kind::Tables(tables)));
+    }
+    if let Some(runs) = Runs::find(listing, chosen)? {
+        return Ok(Some(Kind::Runs(runs)));
+    }
+    Ok(NcuFiles::find(listing, chosen).map(Kind::Ncu))
+}
+
+#[derive(Default)]
+struct Search {
+    /// Symbolic links can lead to a folder twice.
+    visited: BTreeSet<PathBuf>,
+}
+
+impl Search {
+    fn under(root: &Path) -> Result<Vec<Found>> {
+        Self::default().folder(root, MAX_DEPTH)
+    }
+
+    fn folder(&mut self, folder: &Path, depth: usize) -> Result<Vec<Found>> {
+        let real = folder.canonicalize().cannot("open the folder", folder)?;
+        if !self.visited.insert(real) {
+            return Ok(Vec::new());
+        }
+        if self.visited.len() > MAX_FOLDERS {
+            let cause = format!("there are more than {MAX_FOLDERS} folders to search");
+            return Err(Error::new(cause, "Give -p the recording's own folder."));
+        }
+        let listing = match Listing::of(folder) {
+            // Someone else's folder on the way is no reason to stop; a rank's would be a loss.
+            Err(_) if depth < MAX_DEPTH && rank_of(folder).is_none() => return Ok(Vec::new()),
+            listing => listing?,
+        };
+        if let Some(kind) = recognise(&listing, None)? {
+            return Ok(vec![Found { listing, kind }]);
+        }
+        let mut below = Vec::new();
+        for child in listing.folders.iter().filter(|_| depth > 0) {
+            let found = self.folder(child, depth - 1)?;
+            below.extend(found.into_iter().map(|found| (rank_of(child), found)));
+        }
+        if !are_ranks(&listing, &below) {
+            return Ok(below.into_iter().map(|(_, found)| found).collect());
+        }
+        let ranks = below
+            .into_iter()
+            .filter_map(|(rank, found)| Some((rank?, found)));
+        let mut ranks: Vec<_> = ranks.collect();
+        ranks.sort_by_key(|(rank, _)| *rank);
+        let kind = Kind::Ranks(ranks);
+        Ok(vec![Found { listing, kind }])
+    }
+}
+
+pub fn rank_of(folder: &Path) -> Option<u32> {
+    numbered(folder, "").or_else(|| numbered(folder, "rank"))
+}
+
+/// Numbers also name runs, sizes and pids. They are ranks if they start at 0, or if they stand
+/// where a profile would have put the GPU's model.
+fn are_ranks(listing: &Listing, below: &[(Option<u32>, Found)]) -> bool {
+    let ranks: BTreeSet<u32> = below.iter().filter_map(|(rank, _)| *rank).collect();
+    let is_child = |found: &Found| found.listing.folder.parent() == Some(&listing.folder);
+    let fits = |(_, found): &(_, Found)| match found.kind {
+        Kind::Profile | Kind::Tables(_) => {
+            is_child(found) || (ranks.contains(&0) && ranks.len() > 1)
+        }
+        Kind::Runs(_) | Kind::Ncu(_) => ranks.contains(&0),
+        Kind::Ranks(_) => false,
+    };
+    !below.is_empty() && ranks.len() == below.len() && below.iter().all(fits)
+}
+
+impl Found {
+    fn written(&self) -> Option<SystemTime> {
+        let modified = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
+        match &self.kind {
+            Kind::Ranks(ranks) => ranks.iter().filter_map(|(_, rank)| rank.written()).max(),
+            _ => {
+                let folders = || {
+                    self.listing
+                        .folders
+                        .iter()
+                        .filter_map(|f| modified(f))
+                        .max()
+                };
+                self.listing
+                    .files()
+                    .filter_map(modified)
+                    .max()
+                    .or_else(folders)
+            }
+        }
+    }
+}
+
+fn nothing_in(folder: &Path) -> Error {
+    let cause = match Listing::of(folder) {
+        Ok(listing) if listing.names().any(import::is_profilers_name) => {
+            "the recording holds no counters: the profiler failed, or the copy is incomplete"
+        }
+        _ => "there is no recording in or below this folder",
+    };
+    let advice = "Give a folder with manifest.json, pmc_perf.csv, results_pmc_perf_*.csv, \
+                  *_counter_collection.csv, *_results.db or ncu's CSV files.";
+    Error::new(cause, advice).in_file(folder)
+}
+
+fn several(path: &Path, found: &[Found]) -> Error {
+    let mut advice = "Give -p one of them:".to_owned();
+    for found in found.iter().take(SHOWN_RECORDINGS) {
+        advice += &format!("\n  {}", printable(&found.listing.folder.to_string_lossy()));
+    }
+    if found.len() > SHOWN_RECORDINGS {
+        advice += &format!("\n  and {} more", found.len() - SHOWN_RECORDINGS);
+    }
+    let cause = format!("the folder holds {}", counted(found.len(), "recording"));
+    Error::new(cause, advice).in_file(path)
+}

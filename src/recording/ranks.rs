@@ -1,0 +1,122 @@
+//! Pooling the folders that the ranks of one job each wrote.
+
+use indexmap::IndexMap;
+
+use super::import::read_each;
+use super::listing::Listing;
+use super::locate::{Found, rank_of};
+use super::{DataOrigin, Pass, Recording, Source, Wanted};
+use crate::error::{Error, Result};
+use crate::progress::Progress;
+use crate::text::{list_some, printable};
+
+/// A problem that all ranks share is worth a few lines, not one for each.
+const MAX_WARNINGS: usize = 8;
+
+pub fn open(listing: &Listing, found: Vec<(u32, Found)>) -> Result<Recording> {
+    let ranks = found
+        .into_iter()
+        .map(|(rank, found)| Ok((rank, Recording::from_found(found)?)));
+    let ranks: Vec<(u32, Recording)> = ranks.collect::<Result<_>>()?;
+    let described = ranks.iter().find(|(_, rank)| !rank.device.arch.is_empty());
+    let mut pooled = Recording {
+        folder: listing.folder.clone(),
+        faults: Vec::new(),
+        ..described
+            .or(ranks.first())
+            .map(|(_, rank)| rank.clone())
+            .unwrap_or_default()
+    };
+    for (number, rank) in &ranks {
+        pooled.include(*number, rank)?;
+    }
+    let present = |rank: &u32| ranks.binary_search_by_key(rank, |(rank, _)| *rank).is_ok();
+    let absent = listing.folders.iter().filter_map(|folder| rank_of(folder));
+    let absent: Vec<String> = absent
+        .filter(|rank| !present(rank))
+        .map(|r| r.to_string())
+        .collect();
+    if !absent.is_empty() {
+        let ranks = list_some(absent, 8);
+        pooled.warnings.push(format!(
+            "the folders of these ranks hold no counters: {ranks}"
+        ));
+    }
+    if ranks.iter().any(|(_, rank)| rank.command != pooled.command) {
+        let warning = "the numbered folders are pooled as ranks, though their commands differ";
+        pooled.warnings.push(warning.to_owned());
+    }
+    pooled.source = Source::Ranks(ranks);
+    Ok(pooled)
+}
+
+impl Recording {
+    fn include(&mut self, number: u32, rank: &Self) -> Result<()> {
+        if !rank.device.arch.is_empty() && rank.device.arch != self.device.arch {
+            let (theirs, ours) = (printable(&rank.device.arch), printable(&self.device.arch));
+            let cause = format!("rank {number} ran on a {theirs}, and another on a {ours}");
+            let advice = "Give -p the folder of one rank.";
+            return Err(Error::new(cause, advice).in_file(&self.folder));
+        }
+        self.sampled |= rank.sampled;
+        if rank.data != DataOrigin::Measured {
+            self.data = rank.data;
+        }
+        if self.roofs.by_gpu.is_empty() {
+            self.roofs = rank.roofs.clone();
+        }
+        for lost in &rank.lost {
+            if !self.lost.contains(lost) {
+                self.lost.push(lost.clone());
+            }
+        }
+        let faults = rank
+            .faults
+            .iter()
+            .map(|fault| format!("rank {number}: {fault}"));
+        self.faults.extend(faults);
+        Ok(())
+    }
+}
+
+/// The ranks' passes of one name become one pass.
+pub fn read(
+    ranks: &[(u32, Recording)],
+    wanted: &Wanted,
+    progress: &dyn Progress,
+) -> Result<Vec<Pass>> {
+    let read = read_each(ranks, |(_, recording)| {
+        recording.source.read(wanted, progress)
+    })?;
+    let mut by_label: IndexMap<String, Vec<Pass>> = IndexMap::new();
+    let mut empty = Vec::new();
+    for ((rank, _), passes) in ranks.iter().zip(read) {
+        if passes.iter().all(|pass| pass.dispatches.is_empty()) {
+            empty.push(rank.to_string());
+        }
+        for mut pass in passes {
+            for dispatch in &mut pass.dispatches {
+                dispatch.rank.get_or_insert(*rank);
+            }
+            by_label.entry(pass.label.clone()).or_default().push(pass);
+        }
+    }
+    let mut passes: Vec<Pass> = by_label.into_values().map(Pass::concatenate).collect();
+    for pass in passes
+        .iter_mut()
+        .filter(|pass| pass.warnings.len() > MAX_WARNINGS)
+    {
+        let more = pass.warnings.drain(MAX_WARNINGS - 1..).count();
+        pass.warnings.push(format!(
+            "{}: {more} more warnings from further ranks",
+            pass.label
+        ));
+    }
+    if let Some(first) = passes.first_mut().filter(|_| !empty.is_empty()) {
+        let ranks = list_some(empty, 8);
+        first
+            .warnings
+            .push(format!("these ranks recorded no dispatch: {ranks}"));
+    }
+    Ok(passes)
+}
