@@ -1,6 +1,20 @@
 //! Tables for the terminal and for text files.
 
-use crate::analyze::Analysis;
+mod blocks;
+mod channels;
+mod comparison;
+mod grid;
+mod kernels;
+mod page;
+mod statistics;
+mod summary;
+#[cfg(test)]
+mod tests;
+mod values;
+
+use page::Page;
+
+use crate::analyze::{Analysis, Report};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Content {
@@ -35,14 +49,34 @@ pub struct View {
     pub decimals: Option<usize>,
     /// `--max-stat-num`.
     pub max_rows: Option<usize>,
-    /// `--cols`: the columns of metric tables to show, by position.
+    /// `--cols`: the columns of metric tables to show, by position; the id is always shown.
     pub columns: Option<Vec<usize>>,
     /// `--include-cols Description`.
     pub descriptions: bool,
     /// `--kernel-verbose`: 0 is the bare function name and 5 the whole name.
     pub name_detail: Option<u8>,
+    /// `--per-kernel`: the blocks of each kernel that carries metrics, instead of the pooled ones.
+    pub per_kernel: bool,
 }
 
-pub fn text(_analysis: &Analysis, _view: &View) -> String {
-    todo!()
+pub fn text(analysis: &Analysis, view: &View) -> String {
+    let mut page = Page::new(view);
+    match (analysis, view.content) {
+        (_, Content::Statistics) => {
+            for report in analysis.runs() {
+                summary::head(&mut page, report);
+                statistics::write(&mut page, report);
+            }
+        }
+        (Analysis::Single(report), _) => single(&mut page, report),
+        (Analysis::Compared(comparison), _) => comparison::write(&mut page, comparison),
+    }
+    page.finish()
+}
+
+fn single(page: &mut Page, report: &Report) {
+    summary::write(page, report);
+    if page.view.content == Content::Blocks {
+        blocks::write(page, report);
+    }
 }

@@ -1,0 +1,380 @@
+//! One tidy table: a row for each value, with the same columns whatever was asked for.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use serde::Serialize;
+
+use super::format;
+use crate::analyze::comparison::{KernelChange, MetricChange, RunChange};
+use crate::analyze::report::{DispatchRow, Kernel, MetricValue, Roofline, Spread};
+use crate::analyze::{Analysis, Report};
+use crate::text::printable;
+
+#[rustfmt::skip]
+const COLUMNS: [&str; 22] = [
+    "run", "kind", "kernel_id", "kernel", "dispatch_id", "id", "key", "name", "unit",
+    "value", "min", "max", "peak", "pct_of_peak", "change_pct", "text", "missing", "spans_passes",
+    "data", "sampled", "data_sheet_roofs", "repaired",
+];
+
+#[derive(Default)]
+struct Row<'a> {
+    kind: &'a str,
+    id: &'a str,
+    key: &'a str,
+    name: &'a str,
+    unit: &'a str,
+    value: Option<f64>,
+    min: Option<f64>,
+    max: Option<f64>,
+    peak: Option<f64>,
+    pct_of_peak: Option<f64>,
+    change_pct: Option<f64>,
+    text: &'a str,
+    missing: &'a str,
+    spans_passes: Option<bool>,
+}
+
+impl<'a> Row<'a> {
+    fn new(kind: &'a str, key: &'a str, unit: &'a str, value: Option<f64>) -> Self {
+        Self {
+            kind,
+            key,
+            unit,
+            value,
+            ..Self::default()
+        }
+    }
+
+    fn or_because(mut self, reason: &'a str) -> Self {
+        if self.value.is_none() {
+            self.missing = reason;
+        }
+        self
+    }
+
+    fn with_text(self, text: &'a str) -> Self {
+        Self { text, ..self }
+    }
+
+    fn spread(key: &'a str, spread: Option<Spread>) -> Self {
+        Self {
+            min: spread.map(|spread| spread.min),
+            max: spread.map(|spread| spread.max),
+            ..Self::new("kernel", key, "ns", spread.map(|spread| spread.mean))
+        }
+        .or_because(UNTIMED)
+    }
+}
+
+const UNTIMED: &str = "no usable timestamps";
+
+pub fn csv(analysis: &Analysis) -> Vec<u8> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    writer.write_record(COLUMNS).expect("memory takes any row");
+    for (index, report) in analysis.runs().iter().enumerate() {
+        let change = match analysis {
+            Analysis::Compared(comparison) if index > 0 => comparison.changes.get(index - 1),
+            _ => None,
+        };
+        Sheet::new(&mut writer, report).run(change);
+    }
+    writer.into_inner().expect("memory takes any row")
+}
+
+/// Keeps a spreadsheet from taking the text for a formula.
+fn as_text(text: &str) -> Cow<'_, str> {
+    let text = printable(text);
+    if text.trim_start().starts_with(['=', '+', '-', '@']) {
+        Cow::Owned(format!("'{text}"))
+    } else {
+        text
+    }
+}
+
+/// How JSON spells a variant of an enum.
+fn spelling(variant: impl Serialize) -> String {
+    let value = serde_json::to_value(variant).unwrap_or_default();
+    value.as_str().unwrap_or_default().to_owned()
+}
+
+/// Writes the rows of one run.
+struct Sheet<'a> {
+    writer: &'a mut csv::Writer<Vec<u8>>,
+    report: &'a Report,
+    provenance: [String; 4],
+    /// The kernel's id and name and the dispatch's id, for the rows that come next.
+    subject: [String; 3],
+}
+
+impl<'a> Sheet<'a> {
+    fn new(writer: &'a mut csv::Writer<Vec<u8>>, report: &'a Report) -> Self {
+        let provenance = &report.provenance;
+        let provenance = [
+            spelling(provenance.data),
+            provenance.sampled.to_string(),
+            as_text(&format::data_sheet_roofs(report).join(" ")).into_owned(),
+            as_text(&provenance.repaired.join(" ")).into_owned(),
+        ];
+        Self {
+            writer,
+            report,
+            provenance,
+            subject: Default::default(),
+        }
+    }
+
+    fn write(&mut self, row: Row) {
+        let numbers = [
+            row.value,
+            row.min,
+            row.max,
+            row.peak,
+            row.pct_of_peak,
+            row.change_pct,
+        ]
+        .map(|number| Cow::Owned(number.map(|n| n.to_string()).unwrap_or_default()));
+        let spans_passes = row.spans_passes.map(|spans| spans.to_string());
+        let fields = [&self.report.name, row.kind]
+            .map(as_text)
+            .into_iter()
+            .chain(self.subject.iter().map(Cow::from))
+            .chain([row.id, row.key, row.name, row.unit].map(as_text))
+            .chain(numbers)
+            .chain([row.text, row.missing].map(as_text))
+            .chain([spans_passes.unwrap_or_default().into()])
+            .chain(self.provenance.iter().map(Cow::from));
+        let fields: Vec<Cow<str>> = fields.collect();
+        self.writer
+            .write_record(fields.iter().map(|field| field.as_bytes()))
+            .expect("memory takes any row");
+    }
+
+    fn about(&mut self, kernel: Option<usize>, name: &str, dispatch: Option<u64>) {
+        self.subject = [
+            kernel.map(|id| id.to_string()).unwrap_or_default(),
+            as_text(name).into_owned(),
+            dispatch.map(|id| id.to_string()).unwrap_or_default(),
+        ];
+    }
+
+    fn run(&mut self, change: Option<&RunChange>) {
+        let report = self.report;
+        self.metrics(&report.metrics, change.map_or(&[], |c| &c.metrics));
+        self.totals(change);
+        let changes = change.map_or(&[][..], |change| &change.kernels);
+        let by_id: HashMap<usize, &KernelChange> = changes
+            .iter()
+            .filter_map(|change| Some((change.after.as_ref()?.id, change)))
+            .collect();
+        for kernel in &report.kernels {
+            self.about(Some(kernel.id), &kernel.name, None);
+            self.kernel(kernel, by_id.get(&kernel.id).copied());
+        }
+        for vanished in changes.iter().filter(|change| change.after.is_none()) {
+            self.about(None, &vanished.name, None);
+            self.verdict(vanished);
+        }
+        let names: HashMap<_, _> = report.kernels.iter().map(|k| (k.id, &k.name)).collect();
+        for dispatch in &report.dispatches {
+            let name = names.get(&dispatch.kernel).map_or("", |name| name);
+            self.about(Some(dispatch.kernel), name, Some(dispatch.id));
+            self.dispatch(dispatch);
+        }
+    }
+
+    fn totals(&mut self, change: Option<&RunChange>) {
+        let report = self.report;
+        self.write(Row::new("run", "device", "", None).with_text(&format::device(&report.device)));
+        self.write(Row {
+            change_pct: change.and_then(|change| change.duration_change_pct),
+            ..Row::new("run", "duration_ns", "ns", report.duration_ns).or_because(UNTIMED)
+        });
+        for fault in &report.faults {
+            self.write(Row::new("run", "fault", "", None).with_text(fault));
+        }
+        for (key, roof) in &report.roofs {
+            let unit = format!("G{}/s", format::work_unit(key));
+            self.write(
+                Row::new("roof", key, &unit, Some(roof.value)).with_text(&spelling(roof.source)),
+            );
+        }
+    }
+
+    fn metrics(&mut self, metrics: &[MetricValue], changes: &[MetricChange]) {
+        let changes: HashMap<_, _> = changes.iter().map(|c| (&c.key, c.change_pct)).collect();
+        for metric in metrics {
+            let info = &metric.info;
+            self.write(Row {
+                id: &info.id,
+                name: &info.name,
+                min: metric.min,
+                max: metric.max,
+                peak: metric.peak,
+                pct_of_peak: metric.pct_of_peak,
+                change_pct: changes.get(&info.key).copied().flatten(),
+                text: metric.note.as_deref().unwrap_or_default(),
+                missing: metric.missing.as_deref().unwrap_or_default(),
+                spans_passes: Some(metric.spans_passes),
+                ..Row::new("metric", &info.key, &info.unit, metric.avg)
+            });
+        }
+    }
+
+    fn kernel(&mut self, kernel: &Kernel, change: Option<&KernelChange>) {
+        let counted = kernel.counted_dispatches as f64;
+        for (key, unit, value) in [
+            ("dispatches", "", Some(kernel.dispatches as f64)),
+            ("counted_dispatches", "", Some(counted)),
+            ("duration_ns", "ns", kernel.duration_ns),
+            ("pct_of_time", "%", kernel.pct_of_time),
+        ] {
+            self.write(Row::new("kernel", key, unit, value).or_because(UNTIMED));
+        }
+        self.write(Row {
+            change_pct: change.and_then(|change| change.change_pct),
+            ..Row::spread("launch_ns", kernel.launch_ns)
+        });
+        if let Some(ranks) = kernel.ranks {
+            self.write(Row::spread("rank_duration_ns", Some(ranks.duration_ns)));
+            let slowest = Some(f64::from(ranks.slowest_rank));
+            self.write(Row::new("kernel", "slowest_rank", "", slowest));
+        }
+        if let Some(change) = change {
+            self.verdict(change);
+        }
+        self.roofline(&kernel.roofline);
+        for finding in &kernel.findings {
+            let text = format!("{} {}", finding.message, finding.advice);
+            let row = Row::new("finding", &finding.rule, "speed-up", finding.max_speedup);
+            self.write(row.with_text(&text));
+        }
+        for (counter, total) in &kernel.counters {
+            self.write(Row::new("counter", counter, "", Some(*total)));
+        }
+        self.metrics(&kernel.metrics, change.map_or(&[], |change| &change.moved));
+    }
+
+    fn verdict(&mut self, change: &KernelChange) {
+        self.write(Row {
+            change_pct: change.change_pct,
+            text: &spelling(change.verdict),
+            ..Row::new("change", "verdict", "", None)
+        });
+        if change.noise_pct.is_some() {
+            self.write(Row::new("change", "noise_pct", "%", change.noise_pct));
+        }
+    }
+
+    fn roofline(&mut self, roofline: &Roofline) {
+        let bound = roofline.bound.as_deref().unwrap_or_default();
+        let reason = roofline.missing.as_deref().unwrap_or_default();
+        let row = Row::new("roofline", "pct_of_roof", "%", roofline.pct_of_roof);
+        self.write(row.with_text(bound).or_because(reason));
+        if roofline.bound.is_some() {
+            let far_below = Some(f64::from(u8::from(roofline.far_below_roofs)));
+            self.write(Row::new("roofline", "far_below_roofs", "", far_below));
+        }
+        for (group, totals) in [("ops", &roofline.ops), ("bytes", &roofline.bytes)] {
+            for (roof, total) in totals {
+                let key = format!("{group}.{roof}");
+                let row = Row::new("roofline", &key, format::work_unit(roof), *total);
+                self.write(row.or_because("not counted"));
+            }
+        }
+        for (roof, rate) in &roofline.rates {
+            let unit = format!("G{}/s", format::work_unit(roof));
+            self.write(Row {
+                peak: self.report.roofs.get(roof).map(|roof| roof.value),
+                ..Row::new("roofline", &format!("rates.{roof}"), &unit, Some(*rate))
+            });
+        }
+        let Some(point) = &roofline.point else { return };
+        let unit = format!("{}/B", format::work_unit(&point.op));
+        for (level, intensity) in &point.intensity {
+            let key = format!("intensity.{level}");
+            self.write(Row::new("roofline", &key, &unit, Some(*intensity)).with_text(&point.op));
+        }
+    }
+
+    fn dispatch(&mut self, dispatch: &DispatchRow) {
+        let time = Row::new("dispatch", "duration_ns", "ns", dispatch.duration_ns);
+        self.write(time.or_because(UNTIMED));
+        let figures = [
+            ("gpu", Some(f64::from(dispatch.gpu))),
+            ("rank", dispatch.rank.map(f64::from)),
+            ("grid_size", Some(dispatch.grid_size as f64)),
+            ("workgroup_size", Some(f64::from(dispatch.workgroup_size))),
+        ];
+        for (key, value) in figures.into_iter().filter(|(_, value)| value.is_some()) {
+            self.write(Row::new("dispatch", key, "", value));
+        }
+        if let Some(roofline) = &dispatch.roofline {
+            self.roofline(roofline);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::render::samples;
+
+    type Record = HashMap<String, String>;
+
+    fn rows(analysis: &Analysis) -> Vec<Record> {
+        let bytes = csv(analysis);
+        let mut reader = csv::Reader::from_reader(&bytes[..]);
+        reader.deserialize().map(Result::unwrap).collect()
+    }
+
+    fn find<'a>(rows: &'a [Record], run: &str, kernel: &str, key: &str) -> &'a Record {
+        let wanted = |row: &&Record| {
+            row["run"] == run && row["kernel"].contains(kernel) && row["key"] == key
+        };
+        rows.iter().find(wanted).unwrap()
+    }
+
+    #[test]
+    fn values_keep_their_precision_ids_and_provenance() {
+        let rows = rows(&samples::single(samples::report()));
+        let time = find(&rows, "base", "", "kernel_time");
+        assert_eq!(time["id"], "7.2.0");
+        assert_eq!(time["value"].parse(), Ok(1e6 / 3.0));
+        assert_eq!(time["data"], "measured");
+        assert_eq!(time["data_sheet_roofs"], "l1");
+        let ops = find(&rows, "base", "gemm", "ops.matrix_bf16");
+        assert_eq!(ops["value"], "3600000000000");
+        assert_eq!(find(&rows, "base", "copy", "pct_of_roof")["text"], "hbm");
+    }
+
+    #[test]
+    fn a_missing_value_is_empty_and_has_its_reason() {
+        let rows = rows(&samples::single(samples::report()));
+        let ipc = find(&rows, "base", "", "ipc");
+        assert_eq!(ipc["value"], "");
+        assert_eq!(ipc["missing"], "not collected: SQ_WAVES");
+    }
+
+    #[test]
+    fn a_name_cannot_become_a_formula() {
+        let mut report = samples::report();
+        report.name = " @run".into();
+        report.kernels[0].name = samples::HOSTILE_NAME.into();
+        let rows = rows(&samples::single(report));
+        let row = find(&rows, "' @run", "cmd", "dispatches");
+        assert!(row["kernel"].starts_with("'=cmd()<script>&\""));
+    }
+
+    #[test]
+    fn later_runs_carry_their_changes() {
+        let rows = rows(&samples::comparison());
+        assert_eq!(find(&rows, "tuned", "", "l2_hit_rate")["change_pct"], "20");
+        assert_eq!(find(&rows, "base", "", "l2_hit_rate")["change_pct"], "");
+        assert_eq!(find(&rows, "tuned", "gemm", "verdict")["change_pct"], "-50");
+        let vanished = find(&rows, "tuned", "reduce", "verdict");
+        assert_eq!(vanished["text"], "vanished");
+        assert_eq!(vanished["change_pct"], "");
+    }
+}

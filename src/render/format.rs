@@ -1,0 +1,320 @@
+//! How numbers, roofs and provenance are worded, the same in every table, chart and page.
+
+use crate::analyze::Report;
+use crate::analyze::report::{Finding, Roofline};
+use crate::ceilings::RoofSource;
+use crate::recording::DataOrigin;
+use crate::soc::Device;
+use crate::text::{counted, readable_time, three_digits};
+
+/// Stands where a value is missing; the reason follows near by.
+pub const MISSING: &str = "n/a";
+pub const FAR_BELOW: &str = "far below every roof";
+
+/// The keys of `Roofline::bytes`, from the farthest level to the nearest.
+pub const LEVELS: [&str; 4] = ["hbm", "l2", "l1", "lds"];
+
+pub fn or_missing(value: Option<f64>, show: impl FnOnce(f64) -> String) -> String {
+    value.map_or_else(|| MISSING.to_owned(), show)
+}
+
+/// "1,234,567", "55.7", "0.0123"; an exponent only for the extremes.
+pub fn number(value: f64) -> String {
+    match value.abs() {
+        0.0 => "0".to_owned(),
+        size if !(1e-4..1e15).contains(&size) => format!("{value:.2e}"),
+        size if size >= 99.95 || size.fract() == 0.0 => fixed(value, 0),
+        0.9995..1.0 => fixed(value, 0),
+        _ => three_digits(value),
+    }
+}
+
+/// With that many decimals, and commas between the thousands.
+pub fn fixed(value: f64, decimals: usize) -> String {
+    let decimals = decimals.min(17);
+    let mut text = format!("{:.decimals$}", value.abs());
+    let mut end = text.find('.').unwrap_or(text.len());
+    while end > 3 {
+        end -= 3;
+        text.insert(end, ',');
+    }
+    if value < 0.0 {
+        text.insert(0, '-');
+    }
+    text
+}
+
+pub fn count(count: usize) -> String {
+    fixed(count as f64, 0)
+}
+
+/// "12,000 dispatches".
+pub fn quantity(amount: usize, noun: &str) -> String {
+    counted(amount, noun).replacen(&amount.to_string(), &count(amount), 1)
+}
+
+pub fn percent(value: f64) -> String {
+    match value {
+        0.0 => "0%".to_owned(),
+        0.0..0.1 => "<0.1%".to_owned(),
+        99.95.. => format!("{}%", fixed(value, 0)),
+        _ => format!("{value:.1}%"),
+    }
+}
+
+/// A change in percent; a very large one as a factor, so that nothing reads "-100%".
+pub fn change(pct: f64) -> String {
+    let factor = 1.0 + pct / 100.0;
+    match pct {
+        -0.05..0.05 => "0%".to_owned(),
+        -100.0 => "to zero".to_owned(),
+        -100.0..-99.0 => format!("÷{}", number(1.0 / factor)),
+        900.0.. => format!("×{}", number(factor)),
+        _ => format!("{pct:+.1}%"),
+    }
+}
+
+/// The value in the largest SI multiple that keeps it at 1 or more, and that multiple's prefix.
+fn with_prefix(mut value: f64) -> (f64, &'static str) {
+    for prefix in ["", "k", "M", "G", "T", "P"] {
+        if value.abs() < 999.5 {
+            return (value, prefix);
+        }
+        value /= 1000.0;
+    }
+    (value, "E")
+}
+
+pub fn bytes(bytes: f64) -> String {
+    let (value, prefix) = with_prefix(bytes);
+    format!("{} {prefix}B", number(value))
+}
+
+/// What a roof counts: "B", "FLOP", or "OP" for integers.
+pub fn work_unit(roof: &str) -> &'static str {
+    match data_type(roof) {
+        None => "B",
+        Some(data_type) if data_type.starts_with('i') => "OP",
+        Some(_) => "FLOP",
+    }
+}
+
+/// A rate in GB/s or GOP/s, by the key of its roof: "1.13 TB/s", "728 TFLOP/s".
+pub fn rate(roof: &str, giga: f64) -> String {
+    let (value, prefix) = with_prefix(giga * 1e9);
+    format!("{} {prefix}{}/s", number(value), work_unit(roof))
+}
+
+/// `bf16` for `matrix_bf16`; nothing for a memory level.
+pub fn data_type(roof: &str) -> Option<&str> {
+    roof.split_once('_').map(|(_, data_type)| data_type)
+}
+
+/// "HBM", "FP32 vector", "INT8 matrix".
+pub fn roof_name(roof: &str) -> String {
+    let Some((pipe, data_type)) = roof.split_once('_') else {
+        return roof.to_uppercase();
+    };
+    let data_type = match data_type.split_at_checked(1) {
+        Some(("f", bits)) => format!("FP{}", bits.replace('f', "/FP")),
+        Some(("i", bits)) => format!("INT{bits}"),
+        _ => data_type.to_uppercase(),
+    };
+    format!("{data_type} {}", pipe.replace("valu", "vector"))
+}
+
+/// The bounding roof's name, or that there is none.
+pub fn bound(roofline: &Roofline) -> String {
+    match &roofline.bound {
+        _ if roofline.far_below_roofs => FAR_BELOW.to_owned(),
+        Some(roof) => roof_name(roof),
+        None => MISSING.to_owned(),
+    }
+}
+
+/// "up to 1.30× faster, saving 12.0% of all kernel time", where it can be derived.
+pub fn gain(finding: &Finding) -> Option<String> {
+    let speedup = format!("up to {}× faster", number(finding.max_speedup?));
+    Some(match finding.max_saving_pct {
+        Some(saving) => format!("{speedup}, saving {} of all kernel time", percent(saving)),
+        None => speedup,
+    })
+}
+
+/// "MI325X (gfx942)".
+pub fn device(device: &Device) -> String {
+    match (device.model.as_str(), device.arch.as_str()) {
+        ("", "") => "an unknown GPU".to_owned(),
+        ("", name) | (name, "") => name.to_owned(),
+        (model, arch) if model == arch => arch.to_owned(),
+        (model, arch) => format!("{model} ({arch})"),
+    }
+}
+
+/// "120 dispatches of 3 kernels, 22.6 ms of kernel time".
+pub fn extent(report: &Report) -> String {
+    let dispatches = report.kernels.iter().map(|kernel| kernel.dispatches).sum();
+    let time = match report.duration_ns {
+        Some(time) => format!("{} of kernel time", readable_time(time)),
+        None => "with no usable times".to_owned(),
+    };
+    format!(
+        "{} of {}, {time}",
+        quantity(dispatches, "dispatch"),
+        quantity(report.kernels.len(), "kernel")
+    )
+}
+
+pub fn data_sheet_roofs(report: &Report) -> Vec<&str> {
+    let roofs = report.provenance.roofs.iter();
+    roofs
+        .filter(|(_, source)| **source == RoofSource::DataSheet)
+        .map(|(roof, _)| roof.as_str())
+        .collect()
+}
+
+/// The provenance in a few words each, for the title of a table.
+pub fn tags(report: &Report) -> Vec<&'static str> {
+    let provenance = &report.provenance;
+    let data_sheet = data_sheet_roofs(report).len();
+    let all_roofs = provenance.roofs.len();
+    [
+        (provenance.data == DataOrigin::Replayed, "replayed"),
+        (provenance.data == DataOrigin::Synthetic, "synthetic"),
+        (provenance.sampled, "sampled"),
+        (
+            data_sheet > 0 && data_sheet == all_roofs,
+            "data-sheet roofs",
+        ),
+        (
+            data_sheet > 0 && data_sheet < all_roofs,
+            "some data-sheet roofs",
+        ),
+        (!provenance.repaired.is_empty(), "repaired specs"),
+    ]
+    .into_iter()
+    .filter_map(|(applies, tag)| applies.then_some(tag))
+    .collect()
+}
+
+/// [`tags`] for a table that holds nothing against a roof.
+pub fn data_tags(report: &Report) -> Vec<&'static str> {
+    let mut tags = tags(report);
+    tags.retain(|tag| !tag.ends_with("roofs"));
+    tags
+}
+
+/// Where the numbers came from, in sentences.
+pub fn provenance(report: &Report) -> Vec<String> {
+    let provenance = &report.provenance;
+    let data = match provenance.data {
+        DataOrigin::Measured => None,
+        DataOrigin::Replayed => Some("Replayed data: taken from an earlier recording."),
+        DataOrigin::Synthetic => Some("Synthetic data: generated, not measured on a GPU."),
+    };
+    let repaired = (!provenance.repaired.is_empty())
+        .then(|| format!("Repaired specs: {}.", provenance.repaired.join(", ")));
+    let sentences = [
+        data.map(str::to_owned),
+        sampling(report),
+        roof_sources(report),
+        repaired,
+    ];
+    sentences.into_iter().flatten().collect()
+}
+
+fn sampling(report: &Report) -> Option<String> {
+    let sampled = report.provenance.sampled;
+    let Some(coverage) = report.provenance.coverage else {
+        return sampled.then(|| "Sampled: only some launches were counted.".to_owned());
+    };
+    Some(format!(
+        "{} cover {} of {} and {} of {}.",
+        if sampled {
+            "Sampled: counters"
+        } else {
+            "Counters"
+        },
+        count(coverage.counted_launches),
+        quantity(coverage.launches, "launch"),
+        count(coverage.counted_shapes),
+        quantity(coverage.shapes, "launch shape"),
+    ))
+}
+
+fn roof_sources(report: &Report) -> Option<String> {
+    let data_sheet = data_sheet_roofs(report);
+    Some(match (data_sheet.len(), report.provenance.roofs.len()) {
+        (_, 0) => return None,
+        (0, _) => "Roofs: measured.".to_owned(),
+        (some, all) if some == all => "Roofs: data sheet.".to_owned(),
+        _ => {
+            let names: Vec<String> = data_sheet.into_iter().map(roof_name).collect();
+            format!("Roofs: measured; data sheet for {}.", names.join(", "))
+        }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analyze::report::Coverage;
+    use crate::render::samples;
+
+    #[test]
+    fn numbers_keep_three_digits_and_group_thousands() {
+        let shown = [0.0, 64.0, 55.74, 0.01234, 99.97, -1234567.8, 3e-7, 2.5e18].map(number);
+        let expected = "0 64 55.7 0.0123 100 -1,234,568 3.00e-7 2.50e18";
+        assert_eq!(shown.join(" "), expected);
+        assert_eq!(fixed(1234.5, 2), "1,234.50");
+    }
+
+    #[test]
+    fn a_small_share_is_not_shown_as_zero() {
+        assert_eq!([0.0, 0.004, 100.0].map(percent), ["0%", "<0.1%", "100%"]);
+    }
+
+    #[test]
+    fn no_change_reads_minus_100_percent() {
+        let shown = [-100.0, -99.99, -30.0, 0.01, 12.34, 1900.0].map(change);
+        assert_eq!(shown.join(" "), "to zero ÷10,000 -30.0% 0% +12.3% ×20");
+    }
+
+    #[test]
+    fn rates_and_roofs_carry_their_units() {
+        assert_eq!(rate("matrix_bf16", 728_600.0), "729 TFLOP/s");
+        assert_eq!(rate("matrix_i8", 999_900.0), "1 POP/s");
+        assert_eq!(rate("hbm", 0.25), "250 MB/s");
+        let names = ["l2", "valu_i32", "matrix_f6f4", "matrix_tf32"].map(roof_name);
+        assert_eq!(
+            names,
+            ["L2", "INT32 vector", "FP6/FP4 matrix", "TF32 matrix"]
+        );
+    }
+
+    #[test]
+    fn provenance_names_everything_that_was_not_simply_measured() {
+        let mut report = samples::report();
+        report.provenance.data = DataOrigin::Replayed;
+        report.provenance.sampled = true;
+        report.provenance.repaired = vec!["num_xcd".into()];
+        report.provenance.coverage = Some(Coverage {
+            launches: 12_000,
+            counted_launches: 40,
+            shapes: 9,
+            counted_shapes: 7,
+        });
+        assert_eq!(
+            provenance(&report)[1..],
+            [
+                "Sampled: counters cover 40 of 12,000 launches and 7 of 9 launch shapes.",
+                "Roofs: measured; data sheet for L1.",
+                "Repaired specs: num_xcd."
+            ]
+        );
+        assert_eq!(
+            tags(&report).join(", "),
+            "replayed, sampled, some data-sheet roofs, repaired specs"
+        );
+    }
+}

@@ -1,0 +1,164 @@
+//! The metrics, block by block and table by table.
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::grid::{Column, Grid};
+use super::page::{Page, Tone};
+use super::{View, channels, summary};
+use crate::analyze::Report;
+use crate::analyze::report::MetricValue;
+use crate::render::format::{self, MISSING};
+use crate::text::list_some;
+
+pub fn write(page: &mut Page, report: &Report) {
+    let detailed: Vec<_> = (report.kernels.iter())
+        .filter(|kernel| page.view.per_kernel && !kernel.metrics.is_empty())
+        .collect();
+    if detailed.is_empty() {
+        if report.kernels.len() > 1 && !report.metrics.is_empty() {
+            let kernels = format::quantity(report.kernels.len(), "kernel");
+            let note = format!("The metrics pool {kernels}; -k or --per-kernel keeps them apart.");
+            page.gap();
+            page.say(Tone::Faint, &note);
+        }
+        blocks(page, report, &report.metrics);
+    }
+    for kernel in detailed {
+        let title = format!("Metrics of {}", summary::kernel_title(page, kernel));
+        banner(page, '=', &title);
+        blocks(page, report, &kernel.metrics);
+    }
+}
+
+/// A title between two runs of `rule`.
+pub fn banner(page: &mut Page, rule: char, title: &str) {
+    let rule = rule.to_string().repeat(3);
+    page.heading(&format!("{rule} {title} {rule}"), &[]);
+}
+
+fn blocks(page: &mut Page, report: &Report, metrics: &[MetricValue]) {
+    let mut empty_tables = Vec::new();
+    for block in metrics.chunk_by(|a, b| a.info.table.block_id == b.info.table.block_id) {
+        let (filled, empty): (Vec<_>, Vec<_>) = block
+            .chunk_by(|a, b| a.info.table.id == b.info.table.id)
+            .partition(|table| table.iter().any(|metric| metric.avg.is_some()));
+        empty_tables.extend(empty);
+        if filled.is_empty() {
+            continue;
+        }
+        let info = &block[0].info.table;
+        banner(
+            page,
+            '─',
+            &format!("{}. {}", info.block_id, info.block_name),
+        );
+        let (by_channel, plain): (Vec<_>, Vec<_>) =
+            (filled.into_iter()).partition(|table| table[0].info.channel.is_some());
+        for metrics in plain {
+            table(page, report, metrics);
+        }
+        channels::write(page, report, &by_channel);
+    }
+    if !empty_tables.is_empty() {
+        page.heading("Tables without values", &[]);
+        let metrics = empty_tables.into_iter().flatten();
+        let missing = metrics.filter_map(|m| Some((&*m.info.table.id, m.missing.as_deref()?)));
+        reasons(page, MISSING, missing);
+    }
+}
+
+fn table(page: &mut Page, report: &Report, metrics: &[MetricValue]) {
+    let info = &metrics[0].info.table;
+    let has_peaks = metrics.iter().any(|metric| metric.peak.is_some());
+    let tags = match has_peaks {
+        true => format::tags(report),
+        false => format::data_tags(report),
+    };
+    page.heading(&format!("{} {}", info.id, info.name), &tags);
+    page.table(Grid(columns(page.view, metrics, has_peaks)));
+    let by_id = || metrics.iter().map(|m| (m.info.id.as_str(), m));
+    footnotes(page, &by_id().collect::<Vec<_>>());
+}
+
+fn columns(view: &View, metrics: &[MetricValue], has_peaks: bool) -> Vec<Column> {
+    let each = || metrics.iter();
+    // A cell is blank where the figure doesn't apply, or where Avg already says it is missing.
+    let figure = |title, get: fn(&MetricValue) -> Option<f64>| {
+        let cell = |m| get(m).map_or_else(String::new, |value| scaled(view, m, Some(value)));
+        Column::numbers(title, each().map(cell))
+    };
+    let of_peak = each().map(|m| m.pct_of_peak.map(|pct| view.percent(Some(pct))));
+    let unit = |metric: &MetricValue| view.metric_unit(&metric.info.unit).1.to_owned();
+    let mut columns = vec![
+        Column::text("Metric", each().map(marked_name)),
+        Column::numbers("Avg", each().map(|m| scaled(view, m, m.avg))),
+        figure("Min", |metric| metric.min).optional(),
+        figure("Max", |metric| metric.max).optional(),
+        Column::text("Unit", each().map(unit)),
+    ];
+    if has_peaks {
+        columns.push(figure("Peak", |metric| metric.peak));
+        columns.push(Column::numbers(
+            "Of peak",
+            of_peak.map(Option::unwrap_or_default),
+        ));
+    }
+    let is_chosen = |position| (view.columns.as_ref()).is_none_or(|all| all.contains(&position));
+    let chosen = (columns.into_iter().enumerate())
+        .filter_map(|(position, column)| is_chosen(position).then_some(column));
+    let ids = Column::words("ID", each().map(|metric| metric.info.id.clone()));
+    let descriptions = (view.descriptions)
+        .then(|| Column::text("Description", each().map(|m| m.info.about.to_string())));
+    [ids]
+        .into_iter()
+        .chain(chosen)
+        .chain(descriptions)
+        .collect()
+}
+
+/// One of the metric's values, in the unit that the view gives it.
+pub fn scaled(view: &View, metric: &MetricValue, value: Option<f64>) -> String {
+    let (divisor, _) = view.metric_unit(&metric.info.unit);
+    view.number(value.map(|value| value / divisor))
+}
+
+pub fn marked_name(metric: &MetricValue) -> String {
+    let mark = if metric.spans_passes { " *" } else { "" };
+    format!("{}{mark}", metric.info.name)
+}
+
+/// What there is to say of the metrics of a table, each under the label that it has there.
+pub fn footnotes(page: &mut Page, metrics: &[(&str, &MetricValue)]) {
+    if metrics.iter().any(|(_, metric)| metric.spans_passes) {
+        let note = "* Spans passes: its counters come from different runs of the command.";
+        page.say(Tone::Faint, note);
+    }
+    let notes: IndexSet<_> = (metrics.iter())
+        .filter_map(|(label, metric)| Some((label.to_string(), metric.note.as_deref()?)))
+        .collect();
+    page.remarks("Note on", notes);
+    let missing = (metrics.iter()).filter_map(|(label, m)| Some((*label, m.missing.as_deref()?)));
+    reasons(page, MISSING, missing);
+}
+
+/// Why metrics are missing: a line for each cause, with the details after its colon pooled.
+pub fn reasons<'a>(page: &mut Page, lead: &str, missing: impl Iterator<Item = (&'a str, &'a str)>) {
+    let mut causes: IndexMap<&str, (IndexSet<&str>, IndexSet<&str>)> = IndexMap::new();
+    for (label, reason) in missing {
+        let (cause, details) = reason.split_once(": ").unwrap_or((reason, ""));
+        let (labels, all_details) = causes.entry(cause).or_default();
+        labels.insert(label);
+        all_details.extend(details.split(", ").filter(|detail| !detail.is_empty()));
+    }
+    for (cause, (labels, details)) in causes {
+        let details = match details.is_empty() {
+            true => String::new(),
+            false => format!(" ({})", list_some(details, 3)),
+        };
+        let labels = list_some(labels, 64);
+        page.say(
+            Tone::Faint,
+            &format!("{lead} in {labels}: {cause}{details}."),
+        );
+    }
+}

@@ -1,0 +1,262 @@
+//! Runs side by side, under their names.
+
+use std::collections::HashMap;
+
+use indexmap::IndexMap;
+
+use super::grid::{Column, Grid};
+use super::page::{Page, Tone};
+use super::{Content, View, blocks, kernels, statistics, summary};
+use crate::analyze::comparison::{KernelChange, KernelSide, MetricChange, RunChange, Verdict};
+use crate::analyze::report::MetricValue;
+use crate::analyze::{Comparison, Report};
+use crate::render::format::{self, MISSING, or_missing};
+
+const KERNELS_WITH_METRICS: usize = 3;
+const METRICS_PER_KERNEL: usize = 4;
+const NEW_OR_VANISHED_ROWS: usize = 5;
+
+pub fn write(page: &mut Page, comparison: &Comparison) {
+    let Some((before, later)) = comparison.runs.split_first() else {
+        return;
+    };
+    for report in &comparison.runs {
+        summary::head(page, report);
+    }
+    for (after, change) in later.iter().zip(&comparison.changes) {
+        let pair = Pair::new([before, after], change);
+        pair.matched_kernels(page);
+        pair.one_sided_kernels(page, Verdict::New, "New in");
+        pair.one_sided_kernels(page, Verdict::Vanished, "Vanished from");
+        pair.moved_metrics(page);
+        if page.view.content == Content::Blocks {
+            pair.blocks(page);
+        }
+    }
+}
+
+/// The first run and a later one.
+struct Pair<'a> {
+    runs: [&'a Report; 2],
+    change: &'a RunChange,
+    tags: Vec<&'static str>,
+}
+
+impl<'a> Pair<'a> {
+    fn new(runs: [&'a Report; 2], change: &'a RunChange) -> Self {
+        let mut tags = runs.map(format::tags).concat();
+        tags.sort_unstable();
+        tags.dedup();
+        Self { runs, change, tags }
+    }
+
+    fn matched_kernels(&self, page: &mut Page) {
+        let view = page.view;
+        let [before, after] = self.runs;
+        let total = format!(
+            "From {} to {}: kernel time {} → {} ({})",
+            before.name,
+            after.name,
+            view.time(before.duration_ns),
+            view.time(after.duration_ns),
+            or_missing(self.change.duration_change_pct, format::change),
+        );
+        page.heading(&total, &[]);
+        let matched: Vec<_> = (self.change.kernels.iter())
+            .filter(|kernel| kernel.before.is_some() && kernel.after.is_some())
+            .collect();
+        page.say(Tone::Plain, &tally(&matched));
+        if matched.is_empty() {
+            return;
+        }
+        let (shown, rest) = kernels::split(&matched, kernels::rows_on_a_screen(view));
+        page.heading("Time per launch", &self.tags);
+        page.table(self.time_table(view, shown));
+        statistics::left_out(page, rest.len(), "more kernel");
+        if shown
+            .iter()
+            .any(|k| k.change_pct.is_some() && k.noise_pct.is_none())
+        {
+            let note = "A single launch has no spread to judge a change against.";
+            page.say(Tone::Faint, note);
+        }
+        page.heading("Bound, and percent of that roof", &self.tags);
+        page.table(Grid(vec![
+            names(view, shown),
+            self.bounds(shown, 0),
+            self.bounds(shown, 1),
+        ]));
+    }
+
+    fn time_table(&self, view: &View, shown: &[&KernelChange]) -> Grid {
+        let each = || shown.iter();
+        let times = |run: usize| {
+            let time = |kernel: &&KernelChange| view.time(side(kernel, run)?.mean_ns).into();
+            Column::numbers(&self.runs[run].name, each().filter_map(time))
+        };
+        let noise = |pct| format!("±{}", format::percent(pct));
+        let verdicts = || each().map(|kernel| verdict(kernel.verdict));
+        Grid(vec![
+            names(view, shown),
+            times(0),
+            times(1),
+            changes(each().map(|kernel| kernel.change_pct)),
+            Column::numbers("Noise", each().map(|k| or_missing(k.noise_pct, noise))).optional(),
+            Column::words("Verdict", verdicts().map(|(word, _)| word.to_owned()))
+                .toned(verdicts().map(|(_, tone)| tone)),
+        ])
+    }
+
+    fn bounds(&self, shown: &[&KernelChange], run: usize) -> Column {
+        let report = self.runs[run];
+        let cell = |change: &&KernelChange| {
+            let id = side(change, run)?.id;
+            let roofline = &report.kernels.iter().find(|k| k.id == id)?.roofline;
+            Some(match roofline.pct_of_roof {
+                Some(pct) => format!("{} {}", format::bound(roofline), format::percent(pct)),
+                None => format!("{MISSING}: {}", roofline.missing.as_ref()?),
+            })
+        };
+        let cells = shown.iter().map(|k| cell(k).unwrap_or(MISSING.into()));
+        Column::text(&report.name, cells)
+    }
+
+    fn one_sided_kernels(&self, page: &mut Page, verdict: Verdict, title: &str) {
+        let view = page.view;
+        let run = usize::from(verdict == Verdict::New);
+        let all: Vec<_> = (self.change.kernels.iter())
+            .filter(|kernel| kernel.verdict == verdict && side(kernel, run).is_some())
+            .collect();
+        if all.is_empty() {
+            return;
+        }
+        let (shown, rest) = kernels::split(&all, view.max_rows.unwrap_or(NEW_OR_VANISHED_ROWS));
+        let sides = || shown.iter().filter_map(|kernel| side(kernel, run));
+        let title = format!("{title} {}", self.runs[1].name);
+        page.heading(&title, &format::tags(self.runs[run]));
+        page.table(Grid(vec![
+            names(view, shown),
+            Column::numbers("Calls", sides().map(|side| format::count(side.dispatches))),
+            Column::numbers("Time", sides().map(|side| view.time(side.duration_ns))),
+            self.bounds(shown, run).titled("Bound"),
+        ]));
+        statistics::left_out(page, rest.len(), "more kernel");
+    }
+
+    fn moved_metrics(&self, page: &mut Page) {
+        let view = page.view;
+        let (kernel_count, metric_count) = match view.content {
+            Content::Blocks if view.per_kernel => (usize::MAX, usize::MAX),
+            _ => (KERNELS_WITH_METRICS, METRICS_PER_KERNEL),
+        };
+        let moved = self.change.kernels.iter().filter(|k| !k.moved.is_empty());
+        for kernel in moved.take(kernel_count) {
+            let name = view.kernel_name(&kernel.name, &kernel.short_name);
+            let name = view.shorten(&view.clean(&name), 50);
+            page.heading(&format!("Moved most in {name}"), &self.tags);
+            let metrics: Vec<_> = kernel.moved.iter().take(metric_count).collect();
+            page.table(self.metric_table(view, &metrics));
+        }
+    }
+
+    /// The pooled metrics, in the tables that they have in the first run that knows them.
+    fn blocks(&self, page: &mut Page) {
+        let by_key = self.runs.map(|run| {
+            let keyed = run.metrics.iter().map(|metric| (&metric.info.key, metric));
+            keyed.collect::<HashMap<_, &MetricValue>>()
+        });
+        let mut tables: IndexMap<_, Vec<&MetricChange>> = IndexMap::new();
+        for change in &self.change.metrics {
+            if let Some(metric) = by_key.iter().find_map(|run| run.get(&change.key)) {
+                let table = &metric.info.table;
+                let title = format!("{} {}: {}", table.id, table.block_name, table.name);
+                tables.entry(title).or_default().push(change);
+            }
+        }
+        tables.retain(|_, all| all.iter().any(|m| m.before.or(m.after).is_some()));
+        for (title, metrics) in tables {
+            page.heading(&title, &self.tags);
+            page.table(self.metric_table(page.view, &metrics));
+            for (report, run) in self.runs.iter().zip(&by_key) {
+                let reason = |change: &&'a MetricChange| match run.get(&change.key) {
+                    Some(metric) => Some((change.id.as_str(), metric.missing.as_deref()?)),
+                    None => Some((change.id.as_str(), "not a metric of this chip")),
+                };
+                let lead = format!("{MISSING} for {}", report.name);
+                blocks::reasons(page, &lead, metrics.iter().filter_map(reason));
+            }
+        }
+    }
+
+    fn metric_table(&self, view: &View, metrics: &[&MetricChange]) -> Grid {
+        let each = || metrics.iter();
+        let values = |run: usize| {
+            let cell = |metric: &&MetricChange| {
+                let (divisor, _) = view.metric_unit(&metric.unit);
+                view.number([metric.before, metric.after][run].map(|value| value / divisor))
+            };
+            Column::numbers(&self.runs[run].name, each().map(cell))
+        };
+        let change = |metric: &&MetricChange| match (metric.before, metric.after) {
+            (Some(0.0), Some(after)) if after != 0.0 => "from zero".to_owned(),
+            _ => or_missing(metric.change_pct, format::change),
+        };
+        Grid(vec![
+            Column::words("ID", each().map(|metric| metric.id.clone())),
+            Column::text("Metric", each().map(|metric| metric.name.clone())),
+            values(0),
+            values(1),
+            Column::numbers("Change", each().map(change)),
+            Column::text("Unit", each().map(|m| view.metric_unit(&m.unit).1.into())),
+        ])
+    }
+}
+
+fn side(kernel: &KernelChange, run: usize) -> Option<&KernelSide> {
+    [&kernel.before, &kernel.after][run].as_ref()
+}
+
+fn names(view: &View, kernels: &[&KernelChange]) -> Column {
+    let name = |kernel: &&KernelChange| view.kernel_name(&kernel.name, &kernel.short_name);
+    Column::names("Kernel", kernels.iter().map(name))
+}
+
+fn changes(percents: impl Iterator<Item = Option<f64>>) -> Column {
+    Column::numbers(
+        "Change",
+        percents.map(|pct| or_missing(pct, format::change)),
+    )
+}
+
+fn verdict(verdict: Verdict) -> (&'static str, Tone) {
+    match verdict {
+        Verdict::Faster => ("faster", Tone::Good),
+        Verdict::Slower => ("slower", Tone::Bad),
+        Verdict::Unchanged => ("no change", Tone::Plain),
+        Verdict::New => ("new", Tone::Plain),
+        Verdict::Vanished => ("vanished", Tone::Plain),
+        Verdict::Untimed => ("not timed", Tone::Faint),
+    }
+}
+
+/// "3 kernels in both: 1 faster, 2 with no change."
+fn tally(matched: &[&KernelChange]) -> String {
+    if matched.is_empty() {
+        return "The runs have no kernel name in common.".to_owned();
+    }
+    let words = [
+        (Verdict::Faster, "faster"),
+        (Verdict::Slower, "slower"),
+        (Verdict::Unchanged, "with no change"),
+        (Verdict::Untimed, "not timed"),
+    ];
+    let parts = words.into_iter().filter_map(|(verdict, words)| {
+        let count = matched.iter().filter(|k| k.verdict == verdict).count();
+        (count > 0).then(|| format!("{} {words}", format::count(count)))
+    });
+    let kernels = format::quantity(matched.len(), "kernel");
+    format!(
+        "{kernels} in both: {}.",
+        parts.collect::<Vec<_>>().join(", ")
+    )
+}

@@ -1,0 +1,152 @@
+//! The table that holds kernels, or single dispatches, against their roofs.
+
+use std::collections::HashMap;
+
+use super::View;
+use super::grid::{Column, Grid};
+use super::page::{Page, Tone};
+use crate::analyze::Report;
+use crate::analyze::report::{Kernel, Roofline};
+use crate::render::format::{self, FAR_BELOW, MISSING};
+
+/// Below this many columns, the table takes its short wording.
+const WIDE: usize = 110;
+
+pub fn ids(kernels: &[&Kernel]) -> Column {
+    Column::numbers("ID", kernels.iter().map(|kernel| kernel.id.to_string()))
+}
+
+pub fn names(view: &View, kernels: &[&Kernel]) -> Column {
+    let name = |kernel: &&Kernel| view.kernel_name(&kernel.name, &kernel.short_name);
+    Column::names("Kernel", kernels.iter().map(name))
+}
+
+/// The columns that every list of kernels starts with.
+pub fn totals(view: &View, kernels: &[&Kernel]) -> Vec<Column> {
+    let each = || kernels.iter();
+    vec![
+        ids(kernels),
+        names(view, kernels),
+        Column::numbers("Share", each().map(|k| view.percent(k.pct_of_time))),
+        Column::numbers("Calls", each().map(|k| format::count(k.dispatches))).optional(),
+        Column::numbers("Time", each().map(|k| view.time(k.duration_ns))),
+    ]
+}
+
+fn is_wide(view: &View) -> bool {
+    view.columns_available() >= WIDE
+}
+
+pub fn rows_on_a_screen(view: &View) -> usize {
+    view.max_rows.unwrap_or(if is_wide(view) { 10 } else { 7 })
+}
+
+pub fn top_kernels(page: &mut Page, report: &Report) {
+    let (shown, rest) = split(&report.kernels, rows_on_a_screen(page.view));
+    let shown: Vec<&Kernel> = shown.iter().collect();
+    page.heading("Kernels by time", &format::tags(report));
+    let rooflines: Vec<_> = shown.iter().map(|k| (k.id as u64, &k.roofline)).collect();
+    against_roofs(page, totals(page.view, &shown), "kernel", &rooflines);
+    if !rest.is_empty() {
+        let share: Option<f64> = rest.iter().map(|kernel| kernel.pct_of_time).sum();
+        let share = share.map(|share| format!(" with {} of the time", format::percent(share)));
+        let more = format::quantity(rest.len(), "more kernel");
+        let share = share.unwrap_or_default();
+        page.say(Tone::Faint, &format!("{more}{share}; see --list-stats."));
+    }
+}
+
+/// The longest dispatches, if they carry rooflines of their own.
+pub fn top_dispatches(page: &mut Page, report: &Report) {
+    let view = page.view;
+    let kernels: HashMap<usize, &Kernel> = report.kernels.iter().map(|k| (k.id, k)).collect();
+    let mut rows: Vec<_> = (report.dispatches.iter())
+        .filter_map(|row| Some((row, row.roofline.as_deref()?, *kernels.get(&row.kernel)?)))
+        .collect();
+    if rows.is_empty() {
+        return;
+    }
+    let time = |time: Option<f64>| time.unwrap_or(0.0);
+    rows.sort_by(|a, b| time(b.0.duration_ns).total_cmp(&time(a.0.duration_ns)));
+    rows.truncate(rows_on_a_screen(view));
+    let kernels: Vec<&Kernel> = rows.iter().map(|row| row.2).collect();
+    let columns = vec![
+        Column::numbers("Dispatch", rows.iter().map(|row| row.0.id.to_string())),
+        names(view, &kernels),
+        Column::numbers("Time", rows.iter().map(|row| view.time(row.0.duration_ns))),
+    ];
+    page.heading("Dispatches by time", &format::tags(report));
+    let rooflines: Vec<_> = rows.iter().map(|row| (row.0.id, row.1)).collect();
+    against_roofs(page, columns, "dispatch", &rooflines);
+}
+
+pub fn split<T>(items: &[T], shown: usize) -> (&[T], &[T]) {
+    items.split_at(shown.min(items.len()))
+}
+
+fn against_roofs(page: &mut Page, mut columns: Vec<Column>, noun: &str, rows: &[(u64, &Roofline)]) {
+    let view = page.view;
+    let each = || rows.iter().map(|row| row.1);
+    if each().any(|roofline| roofline.bound.is_some() || !roofline.rates.is_empty()) {
+        columns.extend([
+            Column::numbers("Achieved", each().map(achieved)).optional(),
+            Column::numbers("Op/B", each().map(|r| intensity(view, r))).optional(),
+            Column::words("Bound", each().map(|r| bound(view, r))).toned(each().map(tone)),
+            Column::numbers("Of roof", each().map(|r| view.percent(r.pct_of_roof))),
+        ]);
+        page.table(Grid(columns));
+        page.say(Tone::Faint, &key(view, rows));
+    } else {
+        page.table(Grid(columns));
+    }
+    let reasons = (rows.iter()).filter_map(|(id, r)| Some((id.to_string(), r.missing.as_ref()?)));
+    page.remarks(&format!("No bound for {noun}"), reasons);
+}
+
+fn key(view: &View, rows: &[(u64, &Roofline)]) -> String {
+    let mut key = "Op/B is the intensity: operations per HBM byte.".to_owned();
+    if rows.iter().any(|row| row.1.far_below_roofs) {
+        if !is_wide(view) {
+            key += &format!(" none: {FAR_BELOW}.");
+        }
+        key += " A kernel with no bound is held against its nearest roof.";
+    }
+    key
+}
+
+pub fn bound(view: &View, roofline: &Roofline) -> String {
+    if roofline.far_below_roofs && !is_wide(view) {
+        "none".to_owned()
+    } else {
+        format::bound(roofline)
+    }
+}
+
+fn tone(roofline: &Roofline) -> Tone {
+    if roofline.far_below_roofs {
+        Tone::Caution
+    } else {
+        Tone::Plain
+    }
+}
+
+/// The rate at the bounding roof; without a bound, that of the operations or else of HBM.
+fn achieved(roofline: &Roofline) -> String {
+    let op = roofline.point.as_ref().map(|point| point.op.as_str());
+    [roofline.bound.as_deref(), op, Some("hbm")]
+        .into_iter()
+        .flatten()
+        .find_map(|roof| Some(format::rate(roof, *roofline.rates.get(roof)?)))
+        .unwrap_or_else(|| MISSING.to_owned())
+}
+
+fn intensity(view: &View, roofline: &Roofline) -> String {
+    let counted_none = |total: &Option<f64>| *total == Some(0.0);
+    match &roofline.point {
+        Some(point) => view.number(point.intensity.get("hbm").copied()),
+        None if !roofline.ops.is_empty() && roofline.ops.values().all(counted_none) => {
+            "no ops".to_owned()
+        }
+        None => MISSING.to_owned(),
+    }
+}

@@ -1,0 +1,131 @@
+//! The text as it grows: headings, wrapped paragraphs and tables.
+
+use indexmap::IndexMap;
+use unicode_width::UnicodeWidthStr;
+
+use super::View;
+use super::grid::Grid;
+use super::values::take_columns;
+use crate::text::list_some;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Tone {
+    Plain,
+    Strong,
+    Faint,
+    Good,
+    Caution,
+    Bad,
+}
+
+impl Tone {
+    /// The parameter of the escape sequence that selects it.
+    fn code(self) -> Option<u8> {
+        match self {
+            Self::Plain => None,
+            Self::Strong => Some(1),
+            Self::Faint => Some(2),
+            Self::Bad => Some(31),
+            Self::Good => Some(32),
+            Self::Caution => Some(33),
+        }
+    }
+}
+
+pub struct Page<'a> {
+    pub view: &'a View,
+    text: String,
+}
+
+impl<'a> Page<'a> {
+    pub fn new(view: &'a View) -> Self {
+        let text = String::new();
+        Self { view, text }
+    }
+
+    pub fn finish(self) -> String {
+        self.text
+    }
+
+    pub fn gap(&mut self) {
+        if !self.text.is_empty() && !self.text.ends_with("\n\n") {
+            self.text.push('\n');
+        }
+    }
+
+    /// A title after a blank line, with the provenance of what follows.
+    pub fn heading(&mut self, title: &str, tags: &[&str]) {
+        self.gap();
+        match tags {
+            [] => self.say(Tone::Strong, title),
+            _ => self.say(Tone::Strong, &format!("{title} [{}]", tags.join(", "))),
+        }
+    }
+
+    pub fn say(&mut self, tone: Tone, text: &str) {
+        self.item(tone, "", text);
+    }
+
+    /// A paragraph whose later lines hang under the end of `lead`.
+    pub fn item(&mut self, tone: Tone, lead: &str, text: &str) {
+        let room = self.view.columns_available().saturating_sub(lead.width());
+        let hanging = " ".repeat(lead.width());
+        for (index, line) in wrap(&self.view.clean(text), room).iter().enumerate() {
+            let lead = if index == 0 { lead } else { &hanging };
+            self.line(tone, &format!("{lead}{line}"));
+        }
+    }
+
+    /// One line, which the caller has fitted to the width.
+    pub fn line(&mut self, tone: Tone, text: &str) {
+        let text = self.view.clean(text.trim_end());
+        match tone.code().filter(|_| self.view.colour) {
+            Some(code) => self.text += &format!("\x1b[{code}m{text}\x1b[0m\n"),
+            None => self.text += &format!("{text}\n"),
+        }
+    }
+
+    pub fn table(&mut self, grid: Grid) {
+        for line in grid.lines(self.view) {
+            self.text += line.trim_end();
+            self.text.push('\n');
+        }
+    }
+
+    /// Says each remark once, with the subjects that it holds for: "lead a, b: remark".
+    pub fn remarks<S: AsRef<str>>(
+        &mut self,
+        lead: &str,
+        remarks: impl IntoIterator<Item = (String, S)>,
+    ) {
+        let mut subjects: IndexMap<String, Vec<String>> = IndexMap::new();
+        for (subject, remark) in remarks {
+            let remark = remark.as_ref().trim_end_matches('.').to_owned();
+            subjects.entry(remark).or_default().push(subject);
+        }
+        for (remark, subjects) in subjects {
+            let subjects = list_some(subjects, 12);
+            self.say(Tone::Faint, &format!("{lead} {subjects}: {remark}."));
+        }
+    }
+}
+
+/// Breaks at spaces, and inside a word only if it is longer than a line.
+pub fn wrap(text: &str, width: usize) -> Vec<String> {
+    let width = width.max(2);
+    let mut lines = Vec::new();
+    let mut rest = text;
+    loop {
+        let fitting: usize = take_columns(rest.chars(), width).map(char::len_utf8).sum();
+        if fitting == rest.len() {
+            lines.push(rest.to_owned());
+            return lines;
+        }
+        let end = match rest[..fitting].rfind(' ') {
+            Some(space) if space > 0 && !rest[fitting..].starts_with(' ') => space,
+            _ => fitting,
+        };
+        lines.push(rest[..end].to_owned());
+        rest = rest[end..].trim_start();
+    }
+}

@@ -1,0 +1,154 @@
+//! The default screen: the device, the top kernels, and what to do about them.
+
+use super::grid::{Column, Grid};
+use super::page::{Page, Tone};
+use super::{Content, kernels};
+use crate::analyze::Report;
+use crate::analyze::report::{Finding, Kernel, RankSpread};
+use crate::render::format;
+use crate::soc::Device;
+
+const FINDINGS_ON_A_SCREEN: usize = 3;
+const FINDINGS_WITH_BLOCKS: usize = 20;
+const RANK_ROWS: usize = 5;
+const COUNTER_ROWS: usize = 16;
+
+pub fn write(page: &mut Page, report: &Report) {
+    head(page, report);
+    kernels::top_kernels(page, report);
+    kernels::top_dispatches(page, report);
+    ranks(page, report);
+    counters(page, report);
+    findings(page, report);
+    for (index, hint) in report.hints.iter().enumerate() {
+        if index == 0 {
+            page.gap();
+        }
+        page.item(Tone::Plain, "Next: ", hint);
+    }
+}
+
+/// What ran where, where the numbers came from, and what went wrong.
+pub fn head(page: &mut Page, report: &Report) {
+    let view = page.view;
+    page.heading(
+        &format!("{} on {}", report.name, device(&report.device)),
+        &[],
+    );
+    if let Some(command) = report.command.as_ref().filter(|text| !text.is_empty()) {
+        let command = view.clean(command);
+        let room = view.columns_available().min(160) - 2;
+        page.line(Tone::Faint, &format!("$ {}", view.shorten(&command, room)));
+    }
+    page.say(Tone::Plain, &format::extent(report));
+    let provenance = format::provenance(report);
+    if !provenance.is_empty() {
+        page.say(Tone::Plain, &provenance.join(" "));
+    }
+    for fault in &report.faults {
+        page.item(Tone::Bad, "Fault: ", fault);
+    }
+}
+
+fn device(device: &Device) -> String {
+    let figure = |spec, unit| Some(format!("{} {unit}", format::number(device.spec(spec)?)));
+    let parts = [
+        Some(format::device(device)),
+        figure("cu_per_gpu", "compute units"),
+        figure("max_sclk", "MHz"),
+        device.compute_partition.clone(),
+        device.memory_partition.clone(),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+fn ranks(page: &mut Page, report: &Report) {
+    let view = page.view;
+    let (kernels, spreads): (Vec<&Kernel>, Vec<RankSpread>) = (report.kernels.iter())
+        .filter_map(|kernel| Some((kernel, kernel.ranks?)))
+        .take(view.max_rows.unwrap_or(RANK_ROWS))
+        .unzip();
+    if kernels.is_empty() {
+        return;
+    }
+    let times = || spreads.iter().map(|ranks| ranks.duration_ns);
+    let slowest = spreads.iter().map(|r| format!("rank {}", r.slowest_rank));
+    page.heading("Time on each rank", &format::data_tags(report));
+    page.table(Grid(vec![
+        kernels::ids(&kernels),
+        kernels::names(view, &kernels),
+        Column::numbers("Ranks", times().map(|time| format::count(time.count))),
+        Column::numbers("Min", times().map(|time| view.time(Some(time.min)))),
+        Column::numbers("Median", times().map(|t| view.time(Some(t.median)))).optional(),
+        Column::numbers("Max", times().map(|time| view.time(Some(time.max)))),
+        Column::words("Slowest", slowest),
+    ]));
+}
+
+/// What a chip without metrics can offer: of the longest kernel, or with the blocks, of each.
+fn counters(page: &mut Page, report: &Report) {
+    let view = page.view;
+    let (kernel_count, row_count) = match view.content {
+        Content::Blocks => (usize::MAX, usize::MAX),
+        _ => (1, COUNTER_ROWS),
+    };
+    let counted = report.kernels.iter().filter(|k| !k.counters.is_empty());
+    for kernel in counted.take(kernel_count) {
+        let title = format!("Raw counters of {}", kernel_title(page, kernel));
+        page.heading(&title, &format::data_tags(report));
+        let shown = || kernel.counters.iter().take(row_count);
+        page.table(Grid(vec![
+            Column::text("Counter", shown().map(|(name, _)| name.clone())),
+            Column::numbers("Total", shown().map(|(_, sum)| view.number(Some(*sum)))),
+        ]));
+        if view.content != Content::Blocks {
+            page.say(Tone::Faint, "--all shows every counter of every kernel.");
+        }
+    }
+}
+
+/// "kernel 3, gemm<128>".
+pub fn kernel_title(page: &Page, kernel: &Kernel) -> String {
+    let view = page.view;
+    let name = view.kernel_name(&kernel.name, &kernel.short_name);
+    let room = match view.shows_whole_names() {
+        true => usize::MAX,
+        false => (view.columns_available() / 2).min(64),
+    };
+    let name = view.shorten(&view.clean(&name), room);
+    format!("kernel {}, {name}", kernel.id)
+}
+
+fn findings(page: &mut Page, report: &Report) {
+    let findings = report.ranked_findings();
+    if findings.is_empty() {
+        return;
+    }
+    let (limit, flag) = match page.view.content {
+        Content::Blocks => (FINDINGS_WITH_BLOCKS, "-k"),
+        _ => (FINDINGS_ON_A_SCREEN, "--all or -k"),
+    };
+    let (shown, rest) = kernels::split(&findings, limit);
+    page.heading("Findings, the largest possible saving first", &[]);
+    for (index, (kernel, finding)) in shown.iter().enumerate() {
+        finding_item(page, &format!("{}. ", index + 1), kernel, finding);
+    }
+    if !rest.is_empty() {
+        let more = format::quantity(rest.len(), "more finding");
+        page.say(Tone::Faint, &format!("{more}; see {flag}."));
+    }
+}
+
+fn finding_item(page: &mut Page, number: &str, kernel: &Kernel, finding: &Finding) {
+    let title = format!("{} in {}", finding.rule, kernel_title(page, kernel));
+    page.item(Tone::Caution, number, &title);
+    let indent = " ".repeat(number.len());
+    let evidence = match format::gain(finding) {
+        Some(gain) => format!("{} Gain: {gain}.", finding.message),
+        None => finding.message.clone(),
+    };
+    page.item(Tone::Plain, &indent, &evidence);
+    if !finding.advice.is_empty() {
+        page.item(Tone::Plain, &indent, &format!("Try: {}", finding.advice));
+    }
+}
