@@ -192,7 +192,7 @@ pub fn comparison() -> Analysis {
             id: kernel.id,
             dispatches: kernel.dispatches,
             duration_ns: kernel.duration_ns,
-            mean_ns: kernel.duration_ns.map(|time| time / 10.0),
+            launch_ns: kernel.duration_ns.map(|time| time / 10.0),
             bound: kernel.roofline.bound.clone(),
             pct_of_roof: kernel.roofline.pct_of_roof,
         })

@@ -208,6 +208,7 @@ fn view(flags: &AnalyzeArgs, outputs: &Outputs) -> View {
             .map(|columns| columns.iter().map(|&n| n.into()).collect()),
         descriptions: flags.include_cols.contains(&ExtraColumn::Description),
         name_detail: flags.kernel_verbose,
+        per_kernel: flags.per_kernel,
         ..if outputs.is_for_terminal() {
             terminal_view()
         } else {

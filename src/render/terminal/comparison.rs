@@ -91,7 +91,7 @@ impl<'a> Pair<'a> {
     fn time_table(&self, view: &View, shown: &[&KernelChange]) -> Grid {
         let each = || shown.iter();
         let times = |run: usize| {
-            let time = |kernel: &&KernelChange| view.time(side(kernel, run)?.mean_ns).into();
+            let time = |kernel: &&KernelChange| view.time(side(kernel, run)?.launch_ns).into();
             Column::numbers(&self.runs[run].name, each().filter_map(time))
         };
         let noise = |pct| format!("±{}", format::percent(pct));

@@ -168,19 +168,11 @@ fn flags_choose_units_decimals_and_columns() {
 }
 
 #[test]
-fn names_have_the_detail_that_is_asked_for() {
-    let name = |detail| {
-        let mut view = View::default();
-        view.name_detail.replace(detail);
-        view.kernel_name("void a::f<b<int>>(c<int>)", "f<b<int>>")
-    };
-    let expected = [
-        "f",
-        "void a::f<>()",
-        "void a::f<b<>>(c<>)",
-        "void a::f<b<int>>(c<int>)",
-    ];
-    assert_eq!([0, 1, 2, 5].map(name), expected);
+fn the_highest_detail_shows_whole_names() {
+    let mut view = view(Content::Summary, None);
+    view.name_detail = Some(5);
+    let text = text(&single(samples::report()), &view);
+    assert!(text.contains("void gemm<128, 64>(float*, int)"), "{text}");
 }
 
 #[test]

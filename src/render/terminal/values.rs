@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::{TimeUnit, View};
+use crate::analyze::names;
 use crate::render::format::{self, or_missing};
 use crate::text::{printable, readable_time};
 
@@ -103,14 +104,8 @@ impl View {
 
     pub(super) fn kernel_name(&self, name: &str, short_name: &str) -> String {
         match self.name_detail {
+            Some(detail) => names::at_detail(name, detail),
             None => short_name.to_owned(),
-            Some(0) => short_name.split(['<', '(']).next().unwrap_or("").to_owned(),
-            Some(WHOLE_NAME..) => name.to_owned(),
-            Some(detail) => {
-                let symbol = cpp_demangle::Symbol::new(name).ok();
-                let demangled = symbol.and_then(|symbol| symbol.demangle().ok());
-                to_depth(demangled.as_deref().unwrap_or(name), (detail - 1).into())
-            }
         }
     }
 }
@@ -125,17 +120,4 @@ pub fn take_columns(
         used += character.width().unwrap_or(0);
         used <= columns
     })
-}
-
-/// Empties the brackets that are nested deeper than `kept`.
-fn to_depth(name: &str, kept: usize) -> String {
-    let mut depth = 0_usize;
-    name.chars()
-        .filter(|character| {
-            depth = depth.saturating_sub(matches!(character, '>' | ')').into());
-            let shown = depth <= kept;
-            depth += usize::from(matches!(character, '<' | '('));
-            shown
-        })
-        .collect()
 }
