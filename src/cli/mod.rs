@@ -3,6 +3,7 @@
 mod analyze;
 mod chart_flags;
 mod console;
+mod doctor;
 mod lookup;
 
 use std::ffi::OsString;
@@ -90,6 +91,9 @@ struct General {
 enum Mode {
     /// Say what limits each kernel of a recording, or compare recordings
     Analyze(Box<analyze::AnalyzeArgs>),
+
+    /// Check whether this machine is ready to profile, and say how to fix what is not
+    Doctor,
 
     /// Show a metric's meaning, formula and counters
     Explain {
@@ -184,6 +188,7 @@ fn dispatch(Arguments { mode, general }: Arguments, matches: &ArgMatches) -> Res
         (Some(arch), ..) => lookup::metrics(&catalog(arch)?),
         (_, Some(arch), _) => lookup::blocks(&catalog(arch)?),
         (.., Some(Mode::Analyze(arguments))) => return analyze::run(&arguments, matches, &context),
+        (.., Some(Mode::Doctor)) => return doctor::run(&context),
         (.., Some(Mode::Explain { metric, soc })) => lookup::explain(library, soc, &metric)?,
         (.., Some(Mode::Completions { shell })) => completions(shell),
         (.., Some(Mode::Man)) => manual(),

@@ -1,3 +1,4 @@
 //! The driver: passes, retries, diagnosis and resume.
 
+pub mod doctor;
 pub mod node;

@@ -1,5 +1,6 @@
 //! The built binary, end to end, with no GPU and no file from outside the checkout.
 
+mod doctor;
 mod stand_in;
 #[path = "../support/mod.rs"]
 mod support;

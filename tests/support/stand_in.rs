@@ -206,6 +206,8 @@ impl Machine {
             root: tempfile::tempdir().expect("a temporary folder"),
         };
         fs::create_dir(machine.folder()).unwrap();
+        fs::create_dir(machine.path("dev")).unwrap();
+        fs::write(machine.path("dev/kfd"), "").unwrap();
         std::os::unix::fs::symlink(executable(), machine.rocprofv3()).unwrap();
         machine.change_to(scenario);
         machine

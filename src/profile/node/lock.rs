@@ -127,6 +127,6 @@ fn taken(gpu: &LocalGpu) -> Error {
     Error::new(
         cause,
         "Two profiles on one GPU spoil each other's counters. Wait for that run to end, or \
-         choose another GPU with --device.",
+         choose another GPU with HIP_VISIBLE_DEVICES or CUDA_VISIBLE_DEVICES.",
     )
 }

@@ -5,7 +5,7 @@ mod lock;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
-use std::{env, fs, thread};
+use std::{fs, thread};
 
 pub use injected::{Injected, injected_libraries};
 pub use lock::GpuLock;
@@ -47,8 +47,7 @@ pub fn free_bytes(path: &Path) -> Option<u64> {
 
 /// The folder in which AMD's compute driver describes itself.
 pub fn kfd_folder() -> PathBuf {
-    let sysfs = env::var_os("RCOMPUTE_SYSFS").map_or_else(|| "/sys".into(), PathBuf::from);
-    sysfs.join("class/kfd/kfd")
+    soc::sysfs_root().join("class/kfd/kfd")
 }
 
 fn is_present(library: &Library, gpu: &LocalGpu, ending: &Ending) -> bool {

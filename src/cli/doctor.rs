@@ -1,0 +1,42 @@
+//! `rcompute doctor`: a line for each check, with the fix under each one that fails.
+
+use std::{env, io};
+
+use super::{Context, FAILURE, SUCCESS, console};
+use crate::error::Result;
+use crate::profile::doctor::{self, Check, Finding};
+use crate::text::{counted, printable};
+
+pub fn run(context: &Context) -> Result<u8> {
+    let folder = env::current_dir().unwrap_or_else(|_| ".".into());
+    let checks = doctor::examine(&context.library, &folder);
+    let colour = console::has_colour(&io::stdout());
+    let mut text: String = checks.iter().map(|check| lines(check, colour)).collect();
+    let is_bad = |check: &&Check| matches!(check.finding, Finding::Bad(_));
+    let (verdict, status) = match checks.iter().filter(is_bad).count() {
+        0 => ("Ready to profile.".to_owned(), SUCCESS),
+        bad => (
+            format!("Not ready: {} to fix.", counted(bad, "problem")),
+            FAILURE,
+        ),
+    };
+    text += &format!("\n{verdict}\n");
+    console::print(text.as_bytes()).map(|()| status)
+}
+
+fn lines(check: &Check, colour: bool) -> String {
+    let (label, style, finding, fix) = match &check.finding {
+        Finding::Good(text) => ("ok  ", "32", text.clone(), ""),
+        Finding::Doubtful(error) => ("warn", "1;33", error.to_string(), error.advice.as_str()),
+        Finding::Bad(error) => ("FAIL", "1;31", error.to_string(), error.advice.as_str()),
+    };
+    let label = match colour {
+        true => format!("\x1b[{style}m{label}\x1b[0m"),
+        false => label.to_owned(),
+    };
+    let mut text = format!("{label}  {:<13}{}\n", check.subject, printable(&finding));
+    for line in fix.lines() {
+        text += &format!("{:19}{}\n", "", printable(line));
+    }
+    text
+}
