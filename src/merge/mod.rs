@@ -1,4 +1,21 @@
 //! Matching dispatches across passes.
+//!
+//! [`processes`] says which process is which, [`queues`] and [`order`] give each launch a key that
+//! is the same in every pass, and [`join`] joins the passes on those keys.
+
+mod durations;
+mod join;
+mod mismatch;
+mod order;
+mod processes;
+mod queues;
+#[cfg(test)]
+mod tests;
+
+use std::mem;
+
+use indexmap::IndexSet;
+use rayon::prelude::*;
 
 use crate::error::Result;
 use crate::recording::{Counters, Dispatch, Pass, PassRole};
@@ -31,6 +48,139 @@ pub enum JoinKey {
     KernelAndShape,
 }
 
-pub fn merge(_passes: Vec<Pass>, _key: JoinKey) -> Result<Merged> {
-    todo!()
+/// A dispatch's place in its pass, or in the merged list.
+type Row = u32;
+
+/// Stands where there is no row.
+const ABSENT: Row = Row::MAX;
+
+impl JoinKey {
+    fn launch(self, dispatch: &Dispatch) -> (u32, u64, u32) {
+        match self {
+            Self::Kernel => (dispatch.kernel, 0, 0),
+            Self::KernelAndShape => (dispatch.kernel, dispatch.grid_size, dispatch.workgroup_size),
+        }
+    }
+}
+
+/// The dispatches keep the order and the ids of the first pass with counters. Those that it lacks
+/// follow the launch that they came after, under ids that are still free.
+pub fn merge(mut passes: Vec<Pass>, key: JoinKey) -> Result<Merged> {
+    let kernels = share_kernel_names(&mut passes);
+    let mut warnings: IndexSet<String> = (passes.iter_mut())
+        .flat_map(|pass| mem::take(&mut pass.warnings))
+        .collect();
+
+    // Passes that count come first, so that they decide what the others are held against.
+    let mut ranked: Vec<(usize, Pass)> = passes.into_iter().enumerate().collect();
+    ranked.sort_by_key(|(_, pass)| match pass.role {
+        PassRole::Counters => 0,
+        PassRole::Trace => 1,
+        PassRole::Accumulator => 2,
+    });
+    let (places, mut passes): (Vec<usize>, Vec<Pass>) = ranked.into_iter().unzip();
+
+    let (mut dispatches, aligned) = if are_in_step(&passes, key) {
+        keep_rows(passes)
+    } else {
+        let keyed = queues::key_launches(&mut passes, key);
+        let joined = join::join(&passes, &keyed)?;
+        warnings.extend(mismatch::warnings(&passes, &keyed, &joined, &kernels));
+        drop(keyed);
+        move_rows(passes, joined)
+    };
+    let mut placed: Vec<(usize, AlignedPass)> = places.into_iter().zip(aligned).collect();
+    placed.sort_by_key(|(place, _)| *place);
+    let passes: Vec<AlignedPass> = placed.into_iter().map(|(_, pass)| pass).collect();
+
+    warnings.extend(durations::take_medians(&mut dispatches, &passes, &kernels));
+    Ok(Merged {
+        kernels,
+        dispatches,
+        passes,
+        warnings: warnings.into_iter().collect(),
+    })
+}
+
+/// Makes every pass's dispatches refer to one list of names.
+fn share_kernel_names(passes: &mut [Pass]) -> Vec<String> {
+    let mut names = IndexSet::<String, foldhash::fast::RandomState>::default();
+    for pass in passes {
+        let shared: Vec<u32> = (pass.kernels.drain(..))
+            .map(|name| names.insert_full(name).0 as u32)
+            .collect();
+        if !shared.iter().copied().eq(0..shared.len() as u32) {
+            (pass.dispatches.par_iter_mut()).for_each(|d| d.kernel = shared[d.kernel as usize]);
+        }
+    }
+    names.into_iter().collect()
+}
+
+/// Whether row n of every pass is plainly the same launch.
+fn are_in_step(passes: &[Pass], key: JoinKey) -> bool {
+    let [first, others @ ..] = passes else {
+        return true;
+    };
+    let same = |(a, b): (&Dispatch, &Dispatch)| {
+        (key.launch(a), a.gpu, a.rank) == (key.launch(b), b.gpu, b.rank)
+    };
+    let follows_first = |pass: &Pass| {
+        pass.dispatches.len() == first.dispatches.len()
+            && first.dispatches.par_iter().zip(&pass.dispatches).all(same)
+    };
+    others.is_empty()
+        || others.iter().all(follows_first) && passes.par_iter().all(processes::one_for_each_rank)
+}
+
+fn keep_rows(mut passes: Vec<Pass>) -> (Vec<Dispatch>, Vec<AlignedPass>) {
+    let aligned = passes.par_iter_mut().map(AlignedPass::taken_from).collect();
+    let mut lists = passes.into_iter().map(|pass| pass.dispatches);
+    let mut dispatches = lists.next().unwrap_or_default();
+    if dispatches.iter().any(|d| d.resources.is_none()) {
+        for others in lists {
+            for (dispatch, other) in dispatches.iter_mut().zip(others) {
+                dispatch.resources = dispatch.resources.or(other.resources);
+            }
+        }
+    }
+    (dispatches, aligned)
+}
+
+fn move_rows(passes: Vec<Pass>, joined: join::Joined) -> (Vec<Dispatch>, Vec<AlignedPass>) {
+    let height = joined.dispatches.len();
+    let aligned = (passes.into_iter().zip(joined.rows))
+        .map(|(mut pass, rows)| AlignedPass::taken_from(&mut pass).moved_to(&rows, height))
+        .collect();
+    (joined.dispatches, aligned)
+}
+
+impl AlignedPass {
+    fn taken_from(pass: &mut Pass) -> Self {
+        Self {
+            label: mem::take(&mut pass.label),
+            role: pass.role,
+            durations_ns: pass.dispatches.iter().map(|d| d.duration_ns).collect(),
+            counters: mem::take(&mut pass.counters),
+        }
+    }
+
+    /// Moves one column at a time, so that the pass is never held twice.
+    fn moved_to(mut self, rows: &[Row], height: usize) -> Self {
+        if rows.iter().copied().eq(0..height as Row) {
+            return self;
+        }
+        let columns: Vec<&mut Vec<f64>> = (self.counters.values_mut())
+            .chain([&mut self.durations_ns])
+            .collect();
+        columns.into_par_iter().for_each(|column| {
+            let mut moved = vec![f64::NAN; height];
+            for (&row, &value) in rows.iter().zip(column.iter()) {
+                if row != ABSENT {
+                    moved[row as usize] = value;
+                }
+            }
+            *column = moved;
+        });
+        self
+    }
 }

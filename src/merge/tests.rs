@@ -1,0 +1,390 @@
+use fastrand::Rng;
+
+use super::*;
+
+/// A launch: its kernel, and the value that marks it in every pass.
+type Launch = (char, f64);
+
+#[derive(Clone, Default)]
+struct Run {
+    launches: Vec<Launch>,
+    rank: Option<u32>,
+    gpu: u32,
+    start_ns: u64,
+}
+
+/// "a1 b2" is kernel a marked 1, then kernel b marked 2.
+fn run(launches: &str) -> Run {
+    let launch = |word: &str| (word.chars().next().unwrap(), word[1..].parse().unwrap());
+    Run {
+        launches: launches.split_whitespace().map(launch).collect(),
+        ..Run::default()
+    }
+}
+
+fn pass_of(runs: &[Run]) -> Pass {
+    let mut kernels = IndexSet::new();
+    let (mut dispatches, mut marks) = (Vec::new(), Vec::new());
+    for (process, run) in (0..).zip(runs) {
+        for (id, &(kernel, mark)) in (0..).zip(&run.launches) {
+            dispatches.push(Dispatch {
+                id,
+                kernel: kernels.insert_full(kernel.to_string()).0 as u32,
+                process,
+                rank: run.rank,
+                gpu: run.gpu,
+                grid_size: 1024,
+                start_ns: run.start_ns + id,
+                duration_ns: 1000.0,
+                ..Dispatch::default()
+            });
+            marks.push(mark);
+        }
+    }
+    Pass {
+        kernels: kernels.into_iter().collect(),
+        dispatches,
+        counters: [("MARK".to_owned(), marks)].into(),
+        ..Pass::default()
+    }
+}
+
+fn pass(launches: &str) -> Pass {
+    pass_of(&[run(launches)])
+}
+
+fn with_role(role: PassRole, pass: Pass) -> Pass {
+    Pass { role, ..pass }
+}
+
+fn merged(passes: impl IntoIterator<Item = Pass>) -> Merged {
+    let labelled = (1..).zip(passes).map(|(number, pass)| Pass {
+        label: format!("pass {number}"),
+        ..pass
+    });
+    merge(labelled.collect(), JoinKey::default()).unwrap()
+}
+
+/// Each pass's marks by merged row, with "-" where it lacks the row.
+fn marks(merged: &Merged) -> Vec<String> {
+    let text = |mark: &f64| mark.to_string().replace("NaN", "-");
+    (merged.passes.iter())
+        .map(|pass| {
+            pass.counters["MARK"]
+                .iter()
+                .map(text)
+                .collect::<Vec<_>>()
+                .join(" ")
+        })
+        .collect()
+}
+
+fn warns(merged: &Merged, text: &str) -> bool {
+    merged.warnings.iter().any(|warning| warning.contains(text))
+}
+
+fn is_rightly_paired(merged: &Merged) -> bool {
+    (0..merged.dispatches.len()).all(|row| {
+        let all = merged.passes.iter().map(|pass| pass.counters["MARK"][row]);
+        let held: Vec<f64> = all.filter(|mark| !mark.is_nan()).collect();
+        !held.is_empty() && held.iter().all(|mark| *mark == held[0])
+    })
+}
+
+#[test]
+fn passes_in_step_keep_their_columns_uncopied() {
+    let passes = [pass("a1 b2"), pass("a1 b2")];
+    let addresses = passes.each_ref().map(|pass| pass.counters["MARK"].as_ptr());
+    let merged = merged(passes);
+    assert!(
+        (merged
+            .passes
+            .iter()
+            .map(|pass| pass.counters["MARK"].as_ptr()))
+        .eq(addresses)
+    );
+    assert_eq!(merged.warnings, [""; 0]);
+}
+
+#[test]
+fn no_pass_and_an_empty_pass_are_harmless() {
+    assert_eq!(merged([]).dispatches, []);
+    assert_eq!(marks(&merged([pass(""), pass("a1")])), ["-", "1"]);
+}
+
+#[test]
+fn another_order_pairs_by_kernel_and_count() {
+    let merged = merged([pass("a1 b2 a3 b4"), pass("b2 a1 b4 a3")]);
+    assert_eq!(marks(&merged), ["1 2 3 4", "1 2 3 4"]);
+    assert_eq!(merged.warnings, [""; 0]);
+}
+
+#[test]
+fn an_extra_launch_is_kept_in_its_place_under_a_free_id() {
+    let merged = merged([pass("a1 b2 c3"), pass("a1 x9 b2 c3"), pass("a1 x9 b2 c3")]);
+    assert_eq!(marks(&merged), ["1 - 2 3", "1 9 2 3", "1 9 2 3"]);
+    assert!(merged.dispatches.iter().map(|d| d.id).eq([0, 3, 1, 2]));
+    assert_eq!(merged.warnings.len(), 1);
+    assert!(warns(
+        &merged,
+        "1 of 4 dispatches unmatched, in x (pass 1 lacks 1)"
+    ));
+}
+
+#[test]
+fn a_warm_up_launch_of_the_same_kernel_shifts_nothing() {
+    let merged = merged([pass("b9 a1 b2 a3 b4"), pass("a1 b2 a3 b4")]);
+    assert_eq!(marks(&merged), ["9 1 2 3 4", "- 1 2 3 4"]);
+    assert_eq!(merged.warnings.len(), 1);
+}
+
+#[test]
+fn a_warm_up_launch_is_found_though_the_order_changes_too() {
+    let exact = merged([pass("a1 b2 a3 b4 c5 d6"), pass("b9 a1 b2 a3 b4 d6 c5")]);
+    assert_eq!(marks(&exact), ["- 1 2 3 4 5 6", "9 1 2 3 4 5 6"]);
+    assert!(!warns(&exact, "doesn't show"));
+
+    let near = merged([
+        pass("a1 c2 d3 b4 e5 f6 g7 b8"),
+        pass("b9 c2 a1 d3 e5 b4 f6 g7 b8"),
+    ]);
+    assert!(is_rightly_paired(&near), "{:?}", marks(&near));
+    assert!(warns(&near, "doesn't show"));
+}
+
+#[test]
+fn an_extra_launch_among_its_equals_is_called_a_guess() {
+    let merged = merged([pass("a1 a2 b3"), pass("a1 a2 a9 b3")]);
+    assert_eq!(marks(&merged), ["1 2 - 3", "1 2 9 3"]);
+    assert!(warns(
+        &merged,
+        "doesn't show which launches are the extra ones"
+    ));
+}
+
+#[test]
+fn a_gap_in_the_ids_shows_which_launch_was_not_recorded() {
+    let mut gapped = pass("a1 a3");
+    gapped.dispatches[1].id = 2;
+    let merged = merged([pass("a1 a2 a3"), gapped]);
+    assert_eq!(marks(&merged), ["1 2 3", "1 - 3"]);
+    assert!(!warns(&merged, "doesn't show"));
+}
+
+#[test]
+fn the_shape_tells_launches_apart_unless_the_key_leaves_it_out() {
+    let mut other = pass("a9 a1");
+    other.dispatches[0].grid_size = 64;
+    assert_eq!(marks(&merged([pass("a1"), other.clone()])), ["- 1", "9 1"]);
+    let by_kernel = merge(vec![pass("a1 a2"), other], JoinKey::Kernel).unwrap();
+    assert_eq!(marks(&by_kernel), ["1 2", "9 1"]);
+}
+
+#[test]
+fn gpus_are_kept_apart_and_may_be_renumbered() {
+    let on = |launches, gpus: [u32; 2]| {
+        let mut pass = pass(launches);
+        (pass.dispatches.iter_mut().zip(gpus)).for_each(|(dispatch, gpu)| dispatch.gpu = gpu);
+        pass
+    };
+    let merged = merged([
+        on("a1 a2", [0, 1]),
+        on("a2 a1", [1, 0]),
+        on("a2 a1", [7, 4]),
+    ]);
+    assert_eq!(marks(&merged), ["1 2", "1 2", "1 2"]);
+}
+
+#[test]
+fn ranks_pair_whatever_their_order() {
+    let rank = |rank, launches| Run {
+        rank: Some(rank),
+        ..run(launches)
+    };
+    let merged = merged([
+        pass_of(&[rank(0, "a1"), rank(1, "a2")]),
+        pass_of(&[rank(2, "a3"), rank(1, "a2"), rank(0, "a1")]),
+    ]);
+    assert_eq!(marks(&merged), ["1 2 -", "1 2 3"]);
+    assert!(
+        merged
+            .dispatches
+            .iter()
+            .map(|d| d.rank)
+            .eq([0, 1, 2].map(Some))
+    );
+}
+
+#[test]
+fn similar_processes_pair_by_their_sequences() {
+    let merged = merged([
+        pass_of(&[
+            run("a1 b2 a3 b4"),
+            run("a5 a6 b7 b8"),
+            run("a9 y10 y11 y12"),
+        ]),
+        pass_of(&[
+            run("a5 a6 b7 b8 x20"),
+            run("a21 z22 z23"),
+            run("x24 a1 b2 a3 b4"),
+        ]),
+    ]);
+    assert!(is_rightly_paired(&merged), "{:?}", marks(&merged));
+    assert_eq!(merged.dispatches.len(), 17);
+}
+
+#[test]
+fn identical_workers_pair_in_start_order_even_if_one_has_an_extra_launch() {
+    let at = |start_ns, launches| Run {
+        start_ns,
+        ..run(launches)
+    };
+    let plain = pass_of(&[at(10, "a1 b2"), at(20, "a3 b4"), at(30, "a5 b6")]);
+    let shuffled = pass_of(&[at(30, "a5 b6"), at(10, "a1 b2"), at(20, "a3 b4")]);
+    let extra = pass_of(&[at(30, "a5 b6"), at(10, "x9 a1 b2"), at(20, "a3 b4")]);
+    for (passes, height) in [
+        ([&plain, &shuffled], 6),
+        ([&plain, &extra], 7),
+        ([&extra, &plain], 7),
+    ] {
+        let merged = merged(passes.map(Pass::clone));
+        assert!(is_rightly_paired(&merged), "{:?}", marks(&merged));
+        assert_eq!(merged.dispatches.len(), height);
+        assert!(warns(&merged, "in start order"));
+    }
+}
+
+#[test]
+fn launches_that_only_the_trace_has_are_expected() {
+    let trace = with_role(PassRole::Trace, pass("a1 b2 a3 b4 a5"));
+    let merged = merged([trace, pass("a1 b2"), pass("b2 a1")]);
+    assert_eq!(marks(&merged), ["1 2 3 4 5", "1 2 - - -", "1 2 - - -"]);
+    assert!(merged.dispatches.iter().map(|d| d.id).eq(0..5));
+    assert_eq!(merged.warnings, [""; 0]);
+}
+
+#[test]
+fn an_accumulator_adds_no_dispatch_and_no_time() {
+    let mut side = with_role(PassRole::Accumulator, pass("x9 a1"));
+    side.dispatches[1].duration_ns = 1e9;
+    let merged = merged([pass("a1"), side]);
+    assert_eq!(marks(&merged), ["1", "1"]);
+    assert_eq!(merged.dispatches[0].duration_ns, 1000.0);
+    assert_eq!(merged.warnings.len(), 1);
+    assert!(warns(&merged, "left out (1 in pass 2)"));
+}
+
+#[test]
+fn the_duration_is_the_median_and_an_outlier_is_named() {
+    let timed = |durations: [f64; 2]| {
+        let mut pass = pass("a1 b2");
+        (pass.dispatches.iter_mut().zip(durations)).for_each(|(d, time)| d.duration_ns = time);
+        pass
+    };
+    let merged = merged([
+        timed([1e3, 10.0]),
+        timed([1e5, f64::NAN]),
+        timed([2e3, 20.0]),
+    ]);
+    assert!(
+        merged
+            .dispatches
+            .iter()
+            .map(|d| d.duration_ns)
+            .eq([2e3, 15.0])
+    );
+    assert!(warns(
+        &merged,
+        "Dispatch 0 (a) is an outlier: it took 50 times longer in pass 2"
+    ));
+}
+
+/// Processes with a kernel of their own, and marks that no other launch has.
+fn random_program(random: &mut Rng, ranked: bool) -> Vec<Run> {
+    let mut marks = (0..).map(f64::from);
+    (0..random.u8(1..5))
+        .map(|process| {
+            let own = char::from(b'p' + process);
+            let kernels: Vec<char> = (0..random.usize(8..30))
+                .map(|index| {
+                    if index % 2 == 0 {
+                        own
+                    } else {
+                        random.char('a'..='d')
+                    }
+                })
+                .collect();
+            Run {
+                launches: kernels.into_iter().zip(&mut marks).collect(),
+                rank: ranked.then_some(process.into()),
+                ..Run::default()
+            }
+        })
+        .collect()
+}
+
+/// Swaps neighbours, but never two launches of one kernel.
+fn reorder(random: &mut Rng, run: &mut Run) {
+    for _ in 0..random.usize(..6) {
+        let at = random.usize(1..run.launches.len());
+        if run.launches[at - 1].0 != run.launches[at].0 {
+            run.launches.swap(at - 1, at);
+        }
+    }
+}
+
+#[test]
+fn any_order_of_processes_and_kernels_pairs_exactly() {
+    for seed in 0..100 {
+        let mut random = Rng::with_seed(seed);
+        let program = random_program(&mut random, seed % 2 == 0);
+        let merged = merged((0..3).map(|_| {
+            let mut runs = program.clone();
+            random.shuffle(&mut runs);
+            runs.iter_mut().for_each(|run| reorder(&mut random, run));
+            pass_of(&runs)
+        }));
+        assert!(is_rightly_paired(&merged), "seed {seed}");
+        assert_eq!(merged.warnings, [""; 0], "seed {seed}");
+    }
+}
+
+#[test]
+fn with_extra_or_missing_launches_nothing_is_lost_or_silently_mispaired() {
+    let mut certain = 0;
+    for seed in 0..300 {
+        let mut random = Rng::with_seed(seed);
+        let program = random_program(&mut random, seed % 2 == 0);
+        let mut changed = program.clone();
+        for (run, mark) in changed.iter_mut().zip(1000..) {
+            let at = random.usize(..run.launches.len());
+            match random.bool() {
+                true => run
+                    .launches
+                    .insert(at, (random.char('a'..='e'), mark.into())),
+                false => drop(run.launches.remove(at)),
+            }
+        }
+        random.shuffle(&mut changed);
+        let mut passes = [&program, &program, &changed].map(|runs| pass_of(runs));
+        random.shuffle(&mut passes);
+        let merged = merged(passes.clone());
+
+        for (given, aligned) in passes.iter().zip(&merged.passes) {
+            let kept = aligned.counters["MARK"]
+                .iter()
+                .filter(|mark| !mark.is_nan());
+            assert_eq!(
+                kept.sum::<f64>(),
+                given.counters["MARK"].iter().sum::<f64>()
+            );
+        }
+        let count = program.len();
+        assert!(warns(&merged, &format!(": {count} of ")), "seed {seed}");
+        if !warns(&merged, "doesn't show") {
+            assert!(is_rightly_paired(&merged), "seed {seed}");
+            certain += 1;
+        }
+    }
+    assert!(certain > 150, "{certain}");
+}
