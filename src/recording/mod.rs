@@ -9,6 +9,8 @@ mod pass;
 mod profiled;
 mod ranks;
 pub mod store;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
