@@ -14,6 +14,11 @@ mod schema;
 mod selection;
 mod syntax;
 
+#[cfg(test)]
+mod manual_page;
+#[cfg(test)]
+mod tests;
+
 pub use catalog::{Catalog, Entry};
 pub use compile::{Environment, Lack};
 pub use formula::{FIELDS, Field, Formula, Input};

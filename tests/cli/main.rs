@@ -4,3 +4,9 @@ mod doctor;
 mod stand_in;
 #[path = "../support/mod.rs"]
 mod support;
+
+mod analyze_flags;
+mod analyze_numbers;
+mod comparison;
+mod layering;
+mod lookup;

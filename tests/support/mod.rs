@@ -3,6 +3,7 @@
 // Each test target uses its own part of this.
 #![allow(dead_code)]
 
+pub mod invented;
 pub mod stand_in;
 
 use std::ffi::OsStr;

@@ -1,0 +1,46 @@
+//! An analysis as JSON.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+use serde_json::ser::{Formatter, PrettyFormatter};
+
+use crate::analyze::Analysis;
+
+/// Up to here, every whole number is exact as a double.
+const LARGEST_EXACT: f64 = (1_u64 << 53) as f64;
+
+pub fn json(analysis: &Analysis) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    let layout = WholeNumbers(PrettyFormatter::new());
+    analysis
+        .serialize(&mut serde_json::Serializer::with_formatter(&mut bytes, layout))
+        .expect("a report has only string keys");
+    bytes.push(b'\n');
+    bytes
+}
+
+/// Writes a count as `60`, not `60.0`, so that a reader may take it as an integer.
+struct WholeNumbers(PrettyFormatter<'static>);
+
+macro_rules! indent_as_usual {
+    ($($method:ident($($argument:ident)?)),*) => {$(
+        fn $method<W: ?Sized + Write>(&mut self, out: &mut W $(, $argument: bool)?) -> io::Result<()> {
+            self.0.$method(out $(, $argument)?)
+        }
+    )*};
+}
+
+impl Formatter for WholeNumbers {
+    fn write_f64<W: ?Sized + Write>(&mut self, out: &mut W, value: f64) -> io::Result<()> {
+        match value.fract() == 0.0 && value.abs() <= LARGEST_EXACT {
+            true => self.0.write_i64(out, value as i64),
+            false => self.0.write_f64(out, value),
+        }
+    }
+
+    indent_as_usual!(
+        begin_array(), end_array(), begin_array_value(first), end_array_value(),
+        begin_object(), end_object(), begin_object_key(first), begin_object_value(), end_object_value()
+    );
+}

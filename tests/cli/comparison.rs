@@ -1,0 +1,148 @@
+//! Two recordings side by side, and `--fail-above`.
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::support::invented::{Launch, launch, merged};
+use crate::support::{Finished, analyze, assert_close};
+
+fn timed(kernels: &[(&str, &[u64])]) -> TempDir {
+    let launches = kernels.iter().flat_map(|(name, times)| {
+        times
+            .iter()
+            .map(|&time| launch(name, time).reading(64_000.0))
+    });
+    merged(&launches.collect::<Vec<Launch>>())
+}
+
+fn compare(before: &TempDir, after: &TempDir, flags: &[&str]) -> Finished {
+    let second = [
+        "-p",
+        after.path().to_str().unwrap(),
+        "--output-format",
+        "json",
+    ];
+    analyze(before.path(), &[&second, flags].concat())
+}
+
+#[track_caller]
+fn change(run: &Finished, name: &str) -> Value {
+    let kernels = run.json()["changes"][0]["kernels"].take();
+    kernels
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|kernel| kernel["name"] == name)
+        .unwrap()
+        .clone()
+}
+
+#[test]
+fn a_recording_does_not_differ_from_itself() {
+    let recording = timed(&[("a", &[100, 130, 90]), ("b", &[500])]);
+    let run = compare(&recording, &recording, &["--fail-above", "0"]).exits(0);
+    for name in ["a", "b"] {
+        let change = change(&run, name);
+        assert_eq!(
+            (&change["verdict"], &change["moved"]),
+            (&json!("unchanged"), &json!([]))
+        );
+    }
+    assert_ne!(run.json()["runs"][0]["name"], run.json()["runs"][1]["name"]);
+}
+
+#[test]
+fn a_slower_kernel_trips_the_gate_only_past_the_limit() {
+    let before = timed(&[("a", &[1000, 1010, 990]), ("b", &[500, 500])]);
+    let after = timed(&[("a", &[1300, 1313, 1287]), ("b", &[250, 250])]);
+    let run = compare(&before, &after, &["--fail-above", "10"])
+        .exits(4)
+        .complains("a is 30.0 % slower");
+    assert_close(&change(&run, "a")["change_pct"], 30.0, 1e-9);
+    assert_eq!(change(&run, "b")["verdict"], "faster");
+    compare(&before, &after, &["--fail-above", "35"]).exits(0);
+}
+
+#[test]
+fn a_change_within_the_spread_between_launches_is_no_change() {
+    let before = timed(&[("a", &[600, 1000, 1400, 800, 1200])]);
+    let after = timed(&[("a", &[800, 1200, 1600, 1000, 1400])]);
+    let change = change(
+        &compare(&before, &after, &["--fail-above", "10"]).exits(0),
+        "a",
+    );
+    assert_eq!(
+        (&change["verdict"], &change["change_pct"]),
+        (&json!("unchanged"), &json!(20))
+    );
+}
+
+#[test]
+fn new_and_vanished_kernels_have_no_percentage() {
+    let before = timed(&[("kept", &[100]), ("old", &[100])]);
+    let after = timed(&[("kept", &[100]), ("fresh", &[900])]);
+    let run = compare(&before, &after, &["--fail-above", "1"]).exits(0);
+    for (name, verdict) in [("old", "vanished"), ("fresh", "new")] {
+        let change = change(&run, name);
+        assert_eq!(
+            (&change["verdict"], &change["change_pct"]),
+            (&json!(verdict), &Value::Null)
+        );
+    }
+}
+
+#[test]
+fn a_gate_with_nothing_to_compare_does_not_pass() {
+    let (before, after) = (timed(&[("a", &[100])]), timed(&[("b", &[900])]));
+    compare(&before, &after, &["--fail-above", "10"])
+        .exits(1)
+        .complains("share no timed kernel");
+    analyze(before.path(), &["--fail-above", "10"])
+        .exits(2)
+        .complains("-p BEFORE -p AFTER");
+}
+
+#[test]
+fn two_kernels_of_one_recording_can_be_compared() {
+    let recording = timed(&[("naive", &[800]), ("tiled", &[200])]);
+    let run = compare(&recording, &recording, &["-k", "0", "-k", "1"]).exits(0);
+    let change = change(&run, "naive");
+    assert_eq!(
+        (&change["short_name"], &change["change_pct"]),
+        (&json!("naive -> tiled"), &json!(-75))
+    );
+}
+
+#[test]
+fn vendors_spellings_of_a_signature_match() {
+    let amd = timed(&[("triad(double*, double const*)", &[100])]);
+    let nvidia = timed(&[("triad(double *, const double *)", &[50])]);
+    let run = compare(&amd, &nvidia, &[]).exits(0);
+    assert_eq!(
+        change(&run, "triad(double*, double const*)")["change_pct"],
+        -50
+    );
+}
+
+#[test]
+fn the_metric_that_moved_is_named_and_a_missing_one_has_no_change() {
+    let with = |counters: &[(&str, f64)]| merged(&[launch("k", 100).with(counters)]);
+    let before = with(&[
+        ("TCC_HIT_sum", 10.0),
+        ("TCC_MISS_sum", 90.0),
+        ("SQ_INSTS_VALU", 5.0),
+    ]);
+    let after = with(&[("TCC_HIT_sum", 90.0), ("TCC_MISS_sum", 10.0)]);
+    let run = compare(&before, &after, &[]).exits(0);
+    let moved = &change(&run, "k")["moved"][0];
+    assert_eq!(
+        json!([moved["key"], moved["before"], moved["after"]]),
+        json!(["l2_hit_rate", 10, 90])
+    );
+    let changes = &run.json()["changes"][0];
+    let gone = crate::support::metric(changes, "10.1.0");
+    assert_eq!(
+        json!([gone["before"], gone["after"], gone["change_pct"]]),
+        json!([5, null, null])
+    );
+}
