@@ -1,6 +1,8 @@
 //! The built binary, end to end, with no GPU and no file from outside the checkout.
 
 mod doctor;
+mod findings;
+mod invented;
 mod stand_in;
 #[path = "../support/mod.rs"]
 mod support;
