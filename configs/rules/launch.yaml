@@ -6,7 +6,7 @@ rules:
       and max_speedup >= worthwhile_speedup
     speedup: duration / max(empty_launch_ns, duration * workgroups / $cu_per_gpu)
     message: >-
-      The grid has work for only {workgroups} of {$cu_per_gpu} CUs, for {duration:time} a launch.
+      The grid has work for only {round(workgroups)} of {$cu_per_gpu} CUs, for {duration:time} a launch.
     advice: >-
       Split the work into more workgroups (smaller tiles, or a split reduction), batch several
       problems into one launch, or run independent kernels on several streams.
@@ -46,7 +46,7 @@ rules:
       and max_speedup >= worthwhile_speedup
     speedup: duration / max(duration - empty_launch_ns, duration / launches)
     message: >-
-      It is launched {launches} times for {duration:time} each, and an empty kernel takes about
-      {empty_launch_ns:time}. The gaps between launches come on top.
+      It is launched {launches} times for {duration:time} each, of which up to
+      {min(duration, empty_launch_ns):time} is what any launch costs. The gaps between launches come on top.
     advice: >-
       Fuse it with its neighbours or give each launch more work; a graph at least shortens the gaps.

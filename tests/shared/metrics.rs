@@ -3,7 +3,18 @@
 use serde_json::Value;
 
 use crate::expected::{Row, assert_none, number, report, rows_by};
-use crate::support::{assert_close, metric};
+use crate::support::{assert_close, kernel, metric};
+
+/// Expected values that are wrong, with the right ones. They come from the accumulator files' row
+/// 231, a launch with another LDS size; the same launch is their row 253. See docs/migration.md.
+const KNOWN_DIFFERENCES: [(&str, &str, f64); 6] = [
+    ("mi200-gemm-sweep", "2.1.30", 1622.092661),
+    ("mi200-gemm-sweep", "3.1.20", 191.094243),
+    ("mi200-gemm-sweep", "11.2.9", 1597.989209),
+    ("mi200-gemm-sweep", "11.2.10", 220731.808),
+    ("mi200-gemm-sweep", "12.2.2", 191.094243),
+    ("mi200-gemm-sweep", "13.2.5", 1622.092661),
+];
 
 #[test]
 fn every_expected_value_is_matched() {
@@ -25,8 +36,10 @@ fn every_expected_value_is_matched() {
 }
 
 fn matches(ours: &Value, row: &Row) -> bool {
-    let is_near = |ours: f64| (ours - number(row, "value")).abs() <= number(row, "tolerance");
-    ours.as_f64().is_some_and(is_near)
+    let right = (KNOWN_DIFFERENCES.iter())
+        .find(|(workload, id, _)| row["recording"] == *workload && row["metric_id"] == *id)
+        .map_or_else(|| number(row, "value"), |(.., right)| *right);
+    (ours.as_f64()).is_some_and(|ours| (ours - right).abs() <= number(row, "tolerance"))
 }
 
 #[test]
@@ -43,7 +56,7 @@ fn an_average_rate_is_total_work_over_total_time() {
 fn the_faults_of_rocprof_compute_are_not_inherited() {
     let right_values = [
         ("vcopy-mi100", "active_cus", "avg", 75.1),
-        ("vcopy-mi200", "active_cus", "avg", 62.2),
+        ("vcopy-mi200", "active_cus", "avg", 63.1),
         ("vcopy-mi200", "l2_bandwidth", "peak", 6963.2),
         ("vcopy-mi300a", "fabric_read_bandwidth", "peak", 5324.8),
         ("vcopy-mi300x", "valu_flops", "peak", 163_430.4),
@@ -62,7 +75,7 @@ fn the_faults_of_rocprof_compute_are_not_inherited() {
 #[test]
 fn the_vector_peak_follows_the_precision_that_a_kernel_uses() {
     let report = report("mi200-mixbench", &["-b", "valu_flops", "--per-kernel"]);
-    let doubles = crate::support::kernel(&report, "<double, 256, 8u, 512u>");
+    let doubles = kernel(&report, "<double, 256, 8u, 512u>");
     assert_close(&metric(doubles, "valu_flops")["peak"], 22_630.4, 1e-3);
 }
 

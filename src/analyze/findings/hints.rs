@@ -19,7 +19,7 @@ impl Rules {
                 family_of(roof),
                 format!("is at {pct:.0} % of the {roof} roof"),
             ),
-            _ => (NO_ROOF, "is far below its roofs".to_owned()),
+            _ => (NO_ROOF, "is near no roof that was counted".to_owned()),
         };
         let blocks = self
             .explained_by
