@@ -151,6 +151,11 @@ impl Decimal {
         })
     }
 
+    pub fn to_integer(&self) -> Option<u64> {
+        let exact = self.to_timestamp()?;
+        (exact.fraction == 0.0).then_some(exact.whole)
+    }
+
     /// Spreadsheets save a number of twelve digits or more with only its first six.
     pub fn looks_rounded(&self) -> bool {
         self.digits.len() <= 6 && self.digits.len() as i32 + self.exponent >= 12

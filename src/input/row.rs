@@ -30,6 +30,12 @@ pub struct Doubt {
     pub problem: &'static str,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Expected {
+    Whole,
+    Any,
+}
+
 const ROUNDED: &str = "rounded to six digits, as a spreadsheet saves large numbers";
 const PERHAPS_CUT: &str = "which may be cut short: the file ends there without a line end";
 
@@ -60,10 +66,9 @@ impl<'a> Row<'a> {
 
     #[inline]
     pub fn integer(&self, column: Column) -> Result<Option<u64>> {
-        match self.timestamp(column)? {
-            Some(time) if time.fraction != 0.0 => Err(self.not_a(column, "whole number")),
-            Some(time) if time.step > 1 => self.number(column).map(|_| Some(time.whole)),
-            time => Ok(time.map(|time| time.whole)),
+        match number::plain_integer(self.without_quotes(column)) {
+            None => self.unusual_integer(column),
+            plain => Ok(plain),
         }
     }
 
@@ -72,10 +77,9 @@ impl<'a> Row<'a> {
         if let Some(whole) = number::plain_integer(self.without_quotes(column)) {
             return Ok(Some(Timestamp::exact(whole)));
         }
-        let out_of_range = || self.not_a(column, "number from 0 to 2^64");
-        self.decimal(column)?
-            .map(|decimal| decimal.to_timestamp().ok_or_else(out_of_range))
-            .transpose()
+        let decimal = self.decimal(column, Expected::Any)?;
+        let exact = |decimal: Decimal| decimal.to_timestamp().ok_or_else(|| self.not_a(column, "timestamp"));
+        decimal.map(exact).transpose()
     }
 
     /// Counted from 0, so that it adds to the first line that [`super::Table::scan`] gives.
@@ -117,7 +121,7 @@ impl<'a> Row<'a> {
         if ends_the_file && self.raw(column).iter().all(u8::is_ascii_digit) {
             self.doubt(column, PERHAPS_CUT);
         }
-        let Some(decimal) = self.decimal(column)? else {
+        let Some(decimal) = self.decimal(column, Expected::Any)? else {
             return Ok(None);
         };
         if decimal.looks_rounded() {
@@ -129,7 +133,21 @@ impl<'a> Row<'a> {
         }
     }
 
-    fn decimal(&self, column: Column) -> Result<Option<Decimal>> {
+    #[cold]
+    fn unusual_integer(&self, column: Column) -> Result<Option<u64>> {
+        let Some(decimal) = self.decimal(column, Expected::Whole)? else {
+            return Ok(None);
+        };
+        if decimal.looks_rounded() {
+            self.doubt(column, ROUNDED);
+        }
+        match decimal.to_integer() {
+            None => Err(self.not_a(column, "whole number")),
+            value => Ok(value),
+        }
+    }
+
+    fn decimal(&self, column: Column, expected: Expected) -> Result<Option<Decimal>> {
         match number::read(&self.text(column)) {
             Reading::Missing => Ok(None),
             Reading::Number(decimal, _) => Ok(Some(decimal)),
@@ -137,6 +155,8 @@ impl<'a> Row<'a> {
             Reading::Ambiguous(point, comma) => match self.layout.decimal_mark() {
                 Some(DecimalMark::Point) => Ok(Some(point)),
                 Some(DecimalMark::Comma) => Ok(Some(comma)),
+                None if expected == Expected::Whole && point.to_integer().is_none() => Ok(Some(comma)),
+                None if expected == Expected::Whole && comma.to_integer().is_none() => Ok(Some(point)),
                 None => Err(Error::new(
                     format!(
                         "{}, which is ambiguous: the file does not show whether that mark \

@@ -138,12 +138,9 @@ impl Recording {
         }
         if let Some(path) = listing.file("roofline.csv") {
             recording.roofs = import::roofs::read(path)?;
-        }
-        if recording.device.arch.is_empty() {
-            recording.warnings.push(format!(
-                "{} has no sysinfo.csv or agent_info.csv, so the GPU is unknown",
-                recording.folder.display()
-            ));
+            if recording.roofs.by_gpu.is_empty() {
+                recording.warnings.push(format!("{} holds no roof", path.display()));
+            }
         }
         Ok(recording)
     }

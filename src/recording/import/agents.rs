@@ -81,7 +81,7 @@ pub fn read(path: &Path) -> Result<Vec<Agent>> {
     table.for_each(&NoProgress, |row| {
         let mut figures = BTreeMap::new();
         for &(figure, column) in &columns {
-            figures.extend(row.number(column)?.map(|value| (figure, value)));
+            figures.extend(row.integer(column)?.map(|value| (figure, value as f64)));
         }
         let product = product.map(|column| row.text(column)).unwrap_or_default();
         let figure = |name: &str| figures.get(name).copied();

@@ -41,8 +41,8 @@ impl Batch {
     ) -> (u32, bool) {
         let number = self.counters.number(cell, || names::counter(&text()));
         if number as usize == self.is_wanted.len() {
-            self.is_wanted
-                .push(wanted.contains(self.counters.name(number)));
+            let name = self.counters.name(number);
+            self.is_wanted.push(!name.is_empty() && wanted.contains(name));
         }
         (number, self.is_wanted[number as usize])
     }

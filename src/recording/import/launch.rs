@@ -24,7 +24,8 @@ pub const ROUNDED: &str = "a rounded timestamp, as a spreadsheet saves them: suc
                        duration and no rates. Use the file as the profiler wrote it";
 const BACKWARDS: &str = "which is not after the start: such dispatches have no duration";
 const UNTIMED: &str = "so the dispatch has no duration";
-const UNSIZED: &str = "so figures that need it are wrong for this dispatch";
+const UNSIZED: &str = "so the dispatch lacks the figures that need it";
+const UNNAMED: &str = "so all such dispatches count as one kernel";
 
 pub struct LaunchColumns {
     pub kernel: Column,
@@ -87,9 +88,7 @@ impl LaunchColumns {
         };
         Ok(Dispatch {
             id: id.unwrap_or(0),
-            kernel: kernels.number(row.raw(self.kernel), || {
-                names::kernel(&row.text(self.kernel))
-            }),
+            kernel: kernels.number(row.raw(self.kernel), || self.kernel_name(row)),
             process: 0,
             rank: None,
             gpu: self.gpu.map_or(Ok(0), |column| read_gpu(row, column))?,
@@ -109,9 +108,17 @@ impl LaunchColumns {
         ];
         let (name, _) = absent.into_iter().find(|(_, absent)| *absent)?;
         Some(format!(
-            "{}: the header has no column {name}, so figures that need it are wrong",
+            "{}: the header has no column {name}, so figures that need it are missing",
             path.display()
         ))
+    }
+
+    fn kernel_name(&self, row: &Row) -> String {
+        let written = row.text(self.kernel);
+        if written.is_empty() {
+            row.doubt(self.kernel, UNNAMED);
+        }
+        names::kernel(&written)
     }
 
     fn resources(&self, row: &Row) -> Result<Option<Resources>> {

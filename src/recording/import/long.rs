@@ -79,7 +79,13 @@ impl Part {
                 });
             self.batch.start_launch(dispatch, row.line_in_block());
         }
-        let name = || row.text(columns.counter).into_owned();
+        let name = || {
+            let name = row.text(columns.counter);
+            if name.is_empty() {
+                row.doubt(columns.counter, "so the row's value is not used");
+            }
+            name.into_owned()
+        };
         let (counter, is_wanted) = self.batch.counter(row.raw(columns.counter), name, wanted);
         let value = if is_wanted {
             row.number(columns.value)?

@@ -44,12 +44,13 @@ pub fn counter(written: &str) -> String {
 }
 
 pub fn kernel(written: &str) -> String {
+    let written = written.replace('\u{a0}', " ");
     let stripped = DESCRIPTOR_SUFFIXES
         .iter()
         .find_map(|suffix| written.strip_suffix(suffix));
-    match stripped.unwrap_or(written) {
+    match stripped.unwrap_or(&written) {
         "" => "(unnamed)".to_owned(),
-        name => name.replace('\u{a0}', " "),
+        name => name.to_owned(),
     }
 }
 

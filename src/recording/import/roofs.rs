@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::launch::optional;
+use super::launch::required;
 use crate::error::{Error, Result};
 use crate::input::{Column, Table};
 use crate::progress::NoProgress;
@@ -48,7 +48,6 @@ pub fn read(path: &Path) -> Result<RecordedRoofs> {
     let mut by_gpu = BTreeMap::new();
     table
         .for_each(&NoProgress, |row| {
-            let gpu = optional(row, device)?.unwrap_or(by_gpu.len() as u32);
             let mut roofs = BTreeMap::new();
             for &(column, roof) in &columns {
                 match row.number(column)? {
@@ -56,6 +55,10 @@ pub fn read(path: &Path) -> Result<RecordedRoofs> {
                     rate => roofs.extend(rate.map(|rate| (roof.to_owned(), rate))),
                 }
             }
+            if roofs.is_empty() {
+                return Ok(());
+            }
+            let gpu = device.map_or(Ok(by_gpu.len() as u32), |column| required(row, column))?;
             match by_gpu.insert(gpu, roofs) {
                 None => Ok(()),
                 Some(_) => Err(Error::new(

@@ -116,14 +116,7 @@ fn semicolons_and_tabs_with_either_decimal_mark() {
 fn thousands_separators() {
     assert_same_as_cells(b',', |cells| respell_numbers(cells, ",", "."));
     assert_same_as_cells(b';', |cells| respell_numbers(cells, "\u{a0}", ","));
-    assert_same_as_cells(b';', |cells| {
-        respell_numbers(cells, ".", ",");
-        // The agents' figures are all like 2.100, which alone would be ambiguous.
-        cells[0].push("price".to_owned());
-        cells[1..]
-            .iter_mut()
-            .for_each(|row| row.push("9,5".to_owned()));
-    });
+    assert_same_as_cells(b';', |cells| respell_numbers(cells, ".", ","));
 }
 
 #[test]
