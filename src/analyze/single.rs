@@ -46,7 +46,11 @@ pub fn report(
         .transpose()?;
 
     let wanted = task.as_ref().map_or(Wanted::All, Task::wanted);
-    let merged = merge(recording.read(&wanted, progress)?, JoinKey::default())?;
+    let join_key = match recording.join_by_kernel {
+        true => JoinKey::Kernel,
+        false => JoinKey::KernelAndShape,
+    };
+    let merged = merge(recording.read(&wanted, progress)?, join_key)?;
     let by_id = kernels::by_time(&merged, |_| true);
     let selected = filter
         .apply(&merged, &by_id)

@@ -10,6 +10,7 @@ use crate::config::Library;
 use crate::error::{Error, Result};
 use crate::metric::{Catalog, Entry};
 use crate::recording::Recording;
+use crate::render::format;
 use crate::soc::{self, Soc};
 use crate::text::{list_some, printable};
 
@@ -94,7 +95,7 @@ pub fn specs(library: &Library) -> Result<String> {
         let peaks = peaks
             .into_iter()
             .flatten()
-            .map(|(roof, value)| [format!("peak_{roof}"), value.to_string()]);
+            .map(|(roof, value)| [format!("peak_{roof}"), format::rate(&roof, value)]);
         text += &table(words.chain(specs).chain(peaks));
     }
     Ok(text)

@@ -14,7 +14,9 @@ pub fn json(analysis: &Analysis) -> Vec<u8> {
     let mut bytes = Vec::new();
     let layout = WholeNumbers(PrettyFormatter::new());
     analysis
-        .serialize(&mut serde_json::Serializer::with_formatter(&mut bytes, layout))
+        .serialize(&mut serde_json::Serializer::with_formatter(
+            &mut bytes, layout,
+        ))
         .expect("a report has only string keys");
     bytes.push(b'\n');
     bytes
@@ -40,7 +42,14 @@ impl Formatter for WholeNumbers {
     }
 
     indent_as_usual!(
-        begin_array(), end_array(), begin_array_value(first), end_array_value(),
-        begin_object(), end_object(), begin_object_key(first), begin_object_value(), end_object_value()
+        begin_array(),
+        end_array(),
+        begin_array_value(first),
+        end_array_value(),
+        begin_object(),
+        end_object(),
+        begin_object_key(first),
+        begin_object_value(),
+        end_object_value()
     );
 }
