@@ -1,5 +1,8 @@
 //! The YAML files that define chips, metrics, rules and fault texts.
 
+mod limits;
+#[cfg(test)]
+mod tests;
 mod yaml;
 
 use std::borrow::Cow;
@@ -13,7 +16,7 @@ use crate::input;
 static BUILT_IN_CHIPS: Dir = include_dir!("$CARGO_MANIFEST_DIR/soc");
 static BUILT_IN_CONFIGS: Dir = include_dir!("$CARGO_MANIFEST_DIR/configs");
 
-const MAX_YAML_BYTES: u64 = 4 << 20;
+const KINDS: [&str; 4] = ["soc", "metrics", "rules", "faults"];
 
 /// The built-in files, and those of the user's `--config-dir`.
 #[derive(Debug, Clone, Default)]
@@ -35,13 +38,7 @@ impl ConfigFile {
 
 impl Library {
     pub fn new(user_folder: Option<&Path>) -> Result<Self> {
-        if let Some(folder) = user_folder.filter(|folder| !folder.is_dir()) {
-            return Err(Error::new(
-                "--config-dir is not a folder",
-                "Give a folder that holds soc/, metrics/, rules/ or faults/.",
-            )
-            .in_file(folder));
-        }
+        user_folder.map(check_layout).transpose()?;
         Ok(Self {
             user_folder: user_folder.map(Path::to_owned),
         })
@@ -52,13 +49,37 @@ impl Library {
     pub fn files(&self, kind: &str) -> Result<Vec<ConfigFile>> {
         let mut files = built_in(kind);
         if let Some(root) = &self.user_folder {
-            // The second place lets a checkout, or a copy of its layout, serve as the folder.
-            for folder in [root.join(kind), root.join("configs").join(kind)] {
+            for folder in user_folders(root, kind) {
                 files.extend(read_folder(&folder)?);
             }
         }
         Ok(files)
     }
+}
+
+/// The second place lets a checkout, or a copy of its layout, serve as the folder.
+fn user_folders(root: &Path, kind: &str) -> [PathBuf; 2] {
+    [root.join(kind), root.join("configs").join(kind)]
+}
+
+/// A folder whose files would all be passed over is a mistake, not an empty set of changes.
+fn check_layout(root: &Path) -> Result<()> {
+    let refuse = |cause: &str| {
+        let advice = format!(
+            "Put each YAML file in the subfolder of its kind: {}/.",
+            KINDS.join("/, ")
+        );
+        Err(Error::new(cause, advice).in_file(root))
+    };
+    if !root.is_dir() {
+        return refuse("--config-dir is not a folder");
+    }
+    let mut places = KINDS.iter().flat_map(|kind| user_folders(root, kind));
+    let mut entries = root.read_dir().cannot("list the folder", root)?;
+    if entries.next().is_some() && !places.any(|place| place.is_dir()) {
+        return refuse("--config-dir has no subfolder that rcompute reads");
+    }
+    Ok(())
 }
 
 fn built_in(kind: &str) -> Vec<ConfigFile> {
@@ -92,7 +113,7 @@ fn read_folder(folder: &Path) -> Result<Vec<ConfigFile>> {
     paths
         .into_iter()
         .map(|path| {
-            let text = input::read_text(&path, MAX_YAML_BYTES)?.into();
+            let text = input::read_text(&path, limits::MAX_BYTES)?.into();
             Ok(ConfigFile { path, text })
         })
         .collect()
@@ -102,5 +123,6 @@ fn is_yaml(path: &Path) -> bool {
     let hidden = path
         .file_name()
         .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-    !hidden && path.extension().is_some_and(|e| e == "yaml" || e == "yml")
+    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+    !hidden && (extension == "yaml" || extension == "yml")
 }

@@ -1,7 +1,6 @@
 use std::sync::LazyLock;
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::config::Library;
@@ -108,12 +107,7 @@ fn any_needs() -> impl Strategy<Value = Vec<Need>> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 40,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(crate::testing::seeded(40))]
 
     #[test]
     fn every_counter_is_collected_in_the_fewest_passes_that_fit(mut needs in any_needs()) {

@@ -4,6 +4,7 @@
 mod support;
 
 mod catalogue;
+mod discovery;
 mod expected;
 mod findings;
 mod metrics;
