@@ -1,6 +1,7 @@
 //! Small helpers for the wording of messages.
 
 use std::borrow::Cow;
+use std::ffi::OsStr;
 
 /// Replaces control characters, so that a name from a file cannot drive the terminal.
 pub fn printable(text: &str) -> Cow<'_, str> {
@@ -49,6 +50,19 @@ pub fn list_some<T: AsRef<str>>(items: impl IntoIterator<Item = T>, shown: usize
         0 => head.join(", "),
         rest => format!("{} and {rest} more", head.join(", ")),
     }
+}
+
+/// The words as a shell would need them, for showing a command.
+pub fn shell_words<W: AsRef<OsStr>>(words: impl IntoIterator<Item = W>) -> String {
+    let quote = |word: W| {
+        let word = word.as_ref().to_string_lossy();
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "%+,-./:=@_".contains(c);
+        match !word.is_empty() && word.chars().all(is_plain) {
+            true => word.into_owned(),
+            false => format!("'{}'", word.replace('\'', r"'\''")),
+        }
+    };
+    words.into_iter().map(quote).collect::<Vec<_>>().join(" ")
 }
 
 /// "1 pass", "3 passes", "2 kernels".

@@ -5,6 +5,7 @@ mod chart_flags;
 mod console;
 mod doctor;
 mod lookup;
+mod profile;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -19,6 +20,7 @@ use crate::supervise;
 const SUCCESS: u8 = 0;
 const FAILURE: u8 = 1;
 const WRONG_USAGE: u8 = 2;
+const PARTIAL: u8 = 3;
 const SLOWER: u8 = 4;
 
 const EXAMPLES: &str = "\
@@ -89,6 +91,9 @@ struct General {
 
 #[derive(Subcommand)]
 enum Mode {
+    /// Run a command in passes, and record its kernels' hardware counters
+    Profile(Box<profile::ProfileArgs>),
+
     /// Say what limits each kernel of a recording, or compare recordings
     Analyze(Box<analyze::AnalyzeArgs>),
 
@@ -111,6 +116,10 @@ enum Mode {
 
     /// Print the manual page: rcompute man | man -l -
     Man,
+
+    /// One rank of a job that `profile --launcher` started
+    #[command(name = crate::profile::RANK_SUBCOMMAND, hide = true)]
+    Rank { order: PathBuf },
 
     #[command(hide = true)]
     Database {
@@ -187,6 +196,8 @@ fn dispatch(Arguments { mode, general }: Arguments, matches: &ArgMatches) -> Res
         _ if general.specs => lookup::specs(library)?,
         (Some(arch), ..) => lookup::metrics(&catalog(arch)?),
         (_, Some(arch), _) => lookup::blocks(&catalog(arch)?),
+        (.., Some(Mode::Profile(arguments))) => return profile::run(&arguments, matches, &context),
+        (.., Some(Mode::Rank { order })) => return profile::run_rank(&order),
         (.., Some(Mode::Analyze(arguments))) => return analyze::run(&arguments, matches, &context),
         (.., Some(Mode::Doctor)) => return doctor::run(&context),
         (.., Some(Mode::Explain { metric, soc })) => lookup::explain(library, soc, &metric)?,

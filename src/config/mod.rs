@@ -44,6 +44,10 @@ impl Library {
         })
     }
 
+    pub fn user_folder(&self) -> Option<&Path> {
+        self.user_folder.as_deref()
+    }
+
     /// The files of one kind (`soc`, `metrics`, `rules`, `faults`): the built-in ones by name,
     /// then the user's, so that a later definition overrides an earlier one.
     pub fn files(&self, kind: &str) -> Result<Vec<ConfigFile>> {

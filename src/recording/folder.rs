@@ -24,9 +24,9 @@ static NAME_IN_PASSES: LazyLock<Regex> = LazyLock::new(|| {
 /// A part of a profile that has files of its own.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Part {
+    Trace,
     /// By its index in the manifest.
     Pass(usize),
-    Trace,
     Control,
 }
 

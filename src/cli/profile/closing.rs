@@ -1,0 +1,88 @@
+//! The words that a profile ends with.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::Path;
+
+use super::ProfileArgs;
+use crate::profile::{Closing, NextStep};
+use crate::recording::manifest::Status;
+use crate::text::shell_words;
+
+/// Nothing, if the profile had no trouble.
+pub fn diagnosis(closing: &Closing, arguments: &ProfileArgs, folder: &Path) -> Option<String> {
+    let heading = match closing.status {
+        Status::Complete if closing.faults.is_empty() => return None,
+        Status::Complete => "The profile is complete, after some trouble.",
+        Status::Partial => "The profile is partial: it has usable data, but not all went well.",
+        Status::Failed => "The profile failed, with no usable data.",
+        Status::Interrupted => "The profile was interrupted.",
+    };
+    let next = closing
+        .next_step
+        .as_ref()
+        .map(|step| next_command(step, arguments, folder));
+    let sections = [
+        ("What failed", closing.faults.clone()),
+        ("Evidence", closing.evidence.clone()),
+        ("Saved", vec![closing.saved.clone()]),
+        ("Advice", closing.advice.iter().cloned().collect()),
+        ("Try next", next.into_iter().collect()),
+    ];
+    let mut text = format!("\n{heading}");
+    for (title, lines) in sections {
+        for (index, line) in lines.iter().enumerate() {
+            let title = if index == 0 { title } else { "" };
+            text += &format!("\n  {title:<12} {line}");
+        }
+    }
+    Some(text)
+}
+
+fn next_command(step: &NextStep, arguments: &ProfileArgs, folder: &Path) -> String {
+    let resume = |flags: &[String]| again(&[&["--resume".to_owned()], flags].concat());
+    match step {
+        NextStep::Resume(flags) => resume(flags),
+        NextStep::MoreControlRuns => {
+            let budget = u64::from(arguments.faults.control_runs.max(6)) * 2;
+            resume(&["--control-runs".into(), budget.to_string()])
+        }
+        NextStep::ResumeWith(changes) if changes.is_empty() => {
+            format!("{}, with that library out of --preload", resume(&[]))
+        }
+        NextStep::ResumeWith(changes) => {
+            let removed = changes.iter().filter(|(_, value)| value.is_none());
+            let removed = removed.flat_map(|(name, _)| ["-u".into(), name.clone()]);
+            let assigned = changes.iter().filter_map(|(name, value)| {
+                Some([name.clone(), value.clone()?].join("=".as_ref()))
+            });
+            format!(
+                "env {} {}",
+                shell_words(removed.chain(assigned)),
+                resume(&[])
+            )
+        }
+        NextStep::StartAgain => again(&["--overwrite".into()]),
+        NextStep::RunAlone => shell_words(&arguments.command),
+        NextStep::Doctor => "rcompute doctor".into(),
+        NextStep::Analyze => format!("rcompute analyze -p {}", shell_words([folder])),
+    }
+}
+
+/// This command line with more flags. Where one is given twice, the later counts.
+fn again(flags: &[String]) -> String {
+    let mut words: Vec<OsString> = env::args_os().collect();
+    let command = words.split_off(
+        words
+            .iter()
+            .position(|word| word == "--")
+            .unwrap_or(words.len()),
+    );
+    words.retain(|word| word != "--resume" && word != "--overwrite");
+    shell_words(
+        words
+            .into_iter()
+            .chain(flags.iter().map(Into::into))
+            .chain(command),
+    )
+}

@@ -1,0 +1,95 @@
+//! `rcompute profile`.
+
+mod closing;
+mod flags;
+mod foreign;
+mod listings;
+mod progress;
+mod values;
+
+use std::path::Path;
+
+use clap::ArgMatches;
+
+pub use flags::ProfileArgs;
+use progress::Screen;
+
+use super::{Context, FAILURE, PARTIAL, SUCCESS, analyze, console, lookup};
+use crate::error::Result;
+use crate::profile::{self, Closing, Session, Settings, Target};
+use crate::recording::folder::CHART_FILE;
+use crate::recording::manifest::Status;
+use crate::supervise;
+
+pub fn run(arguments: &ProfileArgs, matches: &ArgMatches, context: &Context) -> Result<u8> {
+    for note in arguments.foreign.answer()? {
+        context.note(note);
+    }
+    if arguments.counting.list_sets {
+        let catalog = lookup::catalog(&context.library, None, matches)?;
+        return console::print(listings::sets(&catalog).as_bytes()).map(|()| SUCCESS);
+    }
+    let settings = arguments.settings(&context.library)?;
+    if arguments.counting.dry_run {
+        return console::print(listings::plan(&settings)?.as_bytes()).map(|()| SUCCESS);
+    }
+    supervise::catch_signals()?;
+    unless_interrupted(match arguments.machine.bench_only {
+        true => benchmark(&settings, context),
+        false => record(settings, arguments, context),
+    })
+}
+
+/// One rank of a job that `--launcher` started.
+pub fn run_rank(order: &Path) -> Result<u8> {
+    supervise::catch_signals()?;
+    unless_interrupted(profile::run_rank(order, &Screen::new(true)))
+}
+
+/// A signal decides the exit status, whatever it caused on its way.
+fn unless_interrupted(result: Result<u8>) -> Result<u8> {
+    supervise::interrupted().map_or(result, |signal| Ok(128 + signal as u8))
+}
+
+fn benchmark(settings: &Settings, context: &Context) -> Result<u8> {
+    let roofs = Target::find(settings)?.measure_roofs_alone(&Screen::new(context.quiet))?;
+    console::print(listings::roofs(&roofs).as_bytes()).map(|()| SUCCESS)
+}
+
+fn record(settings: Settings, arguments: &ProfileArgs, context: &Context) -> Result<u8> {
+    let screen = Screen::new(context.quiet);
+    let session = Session::open(settings, &screen)?;
+    session.run();
+    screen.close();
+    Ok(conclude(&session, arguments, context))
+}
+
+fn conclude(session: &Session, arguments: &ProfileArgs, context: &Context) -> u8 {
+    let closing = session.finish();
+    let folder = &session.folder;
+    let mut status = exit_status(&closing);
+    if closing.has_data && supervise::interrupted().is_none() {
+        let chart = folder.join(CHART_FILE);
+        let summarize = || analyze::summarize(context, folder, &arguments.chart, &chart);
+        for error in [session.export().err(), summarize().err()].iter().flatten() {
+            console::error(error);
+            status = PARTIAL;
+        }
+        if chart.exists() {
+            context.note(&format!("Roofline chart: {}", chart.display()));
+        }
+    }
+    match closing::diagnosis(&closing, arguments, folder) {
+        Some(diagnosis) => console::say(&diagnosis),
+        None => context.note(&format!("Saved {}", closing.saved)),
+    }
+    status
+}
+
+fn exit_status(closing: &Closing) -> u8 {
+    match closing.status {
+        Status::Complete => SUCCESS,
+        _ if closing.has_data => PARTIAL,
+        _ => FAILURE,
+    }
+}

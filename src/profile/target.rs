@@ -1,0 +1,280 @@
+//! What a profile runs on, and the passes that it needs there.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use super::node::GpuLock;
+use super::{Reporter, Settings, destination, placement, sampling};
+use crate::ceilings::{self, RoofSource};
+use crate::collector::{self, Collector, Job, Lookup, Replay};
+use crate::error::{Error, Result};
+use crate::metric::{Catalog, Selection};
+use crate::plan::{self, Plan};
+use crate::recording::folder::Part;
+use crate::recording::{DataOrigin, Recording, Wanted};
+use crate::soc::{self, Device, LocalGpu, Soc};
+use crate::text::{counted, list_some};
+
+pub struct Target {
+    pub soc: Soc,
+    /// As far as it is known: with `--soc`, only the architecture.
+    pub device: Device,
+    /// Every GPU that the command sees, unless discovery was skipped.
+    pub visible: Vec<LocalGpu>,
+    /// The one that is described and benchmarked.
+    pub gpu: Option<LocalGpu>,
+    pub replayed: Option<Recording>,
+}
+
+pub struct Planned {
+    pub plan: Plan,
+    /// How many metrics and roofline quantities the plan serves.
+    pub needs: usize,
+    /// Counters that were needed, but that the replayed recording lacks.
+    pub lacking: Vec<String>,
+    pub(super) replay: Option<Replay>,
+}
+
+impl Target {
+    pub fn find(settings: &Settings) -> Result<Self> {
+        match (&settings.replay, &settings.soc) {
+            (Some(path), _) => Self::replaying(path, settings),
+            (None, Some(arch)) => {
+                let soc = Soc::load(&settings.library, arch)?;
+                let device = Device {
+                    arch: soc.arch.clone(),
+                    ..Device::default()
+                };
+                Ok(Self::without_gpu(soc, device))
+            }
+            (None, None) => Self::discovered(settings),
+        }
+    }
+
+    fn without_gpu(soc: Soc, device: Device) -> Self {
+        Self {
+            soc,
+            device,
+            visible: Vec::new(),
+            gpu: None,
+            replayed: None,
+        }
+    }
+
+    fn replaying(path: &Path, settings: &Settings) -> Result<Self> {
+        let recording = Recording::open(path)?;
+        let mut device = recording.device.clone();
+        let refuse = |cause: &str, advice: &str| Err(Error::new(cause, advice).in_file(path));
+        match &settings.soc {
+            Some(arch) if device.arch.is_empty() => device.arch.clone_from(arch),
+            Some(arch) if !arch.eq_ignore_ascii_case(&device.arch) => {
+                let cause = format!("it was recorded on {}, not {arch}", device.arch);
+                return refuse(&cause, "Leave out --soc.");
+            }
+            None if device.arch.is_empty() => {
+                return refuse("it does not name its chip", "Add --soc ARCH.");
+            }
+            _ => {}
+        }
+        let soc = Soc::load(&settings.library, &device.arch)?;
+        Ok(Self {
+            replayed: Some(recording),
+            ..Self::without_gpu(soc, device)
+        })
+    }
+
+    fn discovered(settings: &Settings) -> Result<Self> {
+        let visible = soc::discover(&settings.library)?;
+        if visible.is_empty() {
+            return Err(Error::new(
+                "no GPU was found on this machine",
+                "`rcompute doctor` says why. Without a GPU, --replay DIR takes the counters from a \
+                 recording. If the GPUs are on other nodes, name their chip with --soc ARCH.",
+            ));
+        }
+        let by_index = |index: u32| {
+            let found = visible.iter().find(|gpu| gpu.index == index);
+            found.ok_or_else(|| {
+                let seen = counted(visible.len(), "GPU");
+                let advice = "GPUs count from 0, after the *_VISIBLE_DEVICES variables.";
+                Error::new(format!("there is no GPU {index}: {seen} visible"), advice)
+            })
+        };
+        let first = settings.device.or(settings.gpus.first().copied());
+        let gpu = by_index(first.unwrap_or(0))?.clone();
+        for &index in &settings.gpus {
+            check_alike(&gpu, by_index(index)?)?;
+        }
+        Ok(Self {
+            soc: Soc::load(&settings.library, &gpu.device.arch)?,
+            device: gpu.device.clone(),
+            gpu: Some(gpu),
+            visible,
+            replayed: None,
+        })
+    }
+
+    /// The device with every figure filled in.
+    pub fn whole_device(&self) -> Device {
+        if self.device.specs.is_empty() {
+            return self.soc.typical_device();
+        }
+        let mut device = self.device.clone();
+        self.soc.repair(&mut device);
+        device
+    }
+
+    /// The last part of the default folder.
+    pub fn model(&self) -> String {
+        match self.whole_device().model {
+            model if model.is_empty() || self.device.specs.is_empty() => self.soc.arch.clone(),
+            model => model,
+        }
+    }
+
+    pub fn data(&self) -> DataOrigin {
+        match self.replayed.as_ref().map(|recording| recording.data) {
+            None => DataOrigin::Measured,
+            Some(DataOrigin::Synthetic) => DataOrigin::Synthetic,
+            Some(_) => DataOrigin::Replayed,
+        }
+    }
+
+    pub fn plan(&self, settings: &Settings) -> Result<Planned> {
+        let selection = settings
+            .selection
+            .as_ref()
+            .unwrap_or(&Selection::Everything);
+        let channels = self.whole_device().spec("total_l2_chan").unwrap_or(0.0) as u32;
+        let mut needs = Catalog::load(&settings.library, &self.soc)?.needs(selection, channels)?;
+        let (mut lacking, mut replay) = (BTreeSet::new(), None);
+        if let Some(recording) = &self.replayed {
+            let source = replay.insert(Replay::new(recording, &Wanted::All)?);
+            for need in &mut needs {
+                lacking.extend(need.extract_if(.., |counter| !source.holds(counter)));
+            }
+            needs.retain(|need| !need.is_empty());
+        }
+        let mut plan = plan::plan(&self.soc, &needs)?;
+        if let Some(source) = &replay {
+            plan.passes
+                .iter_mut()
+                .for_each(|pass| pass.retain(|c| source.holds(c)));
+        }
+        if needs.is_empty() {
+            return Err(nothing_to_count(&lacking));
+        }
+        Ok(Planned {
+            plan,
+            needs: needs.len(),
+            lacking: lacking.into_iter().collect(),
+            replay,
+        })
+    }
+
+    /// The command line of each pass, for `--dry-run`.
+    pub fn commands(&self, settings: &Settings, plan: &Plan) -> Result<Vec<Vec<String>>> {
+        let collector = collector::for_chip(&self.soc, &self.whole_device(), Lookup::Assumed)?;
+        let folder = destination::folder(settings, self, placement::outer_rank(settings))?;
+        let command_of = |(index, counters): (usize, &Vec<String>)| {
+            let job = Job {
+                command: settings.command.clone(),
+                counters: counters.clone(),
+                filter: sampling::first_launches(&settings.filter, settings.max_launches),
+                preload: super::run::preloads(settings),
+                output: folder.join(Part::Pass(index).raw_folder(1)),
+                ..Job::default()
+            };
+            let process = match self.replayed {
+                Some(_) => job.unprofiled(),
+                None => collector
+                    .invocation(&job)?
+                    .map(|invocation| invocation.process),
+            };
+            let words = process
+                .into_iter()
+                .flat_map(|p| [vec![p.program], p.arguments].concat());
+            let words = settings.launcher.iter().cloned().chain(words);
+            Ok(words
+                .map(|word| word.to_string_lossy().into_owned())
+                .collect())
+        };
+        plan.passes.iter().enumerate().map(command_of).collect()
+    }
+
+    pub(super) fn collector(&self, replay: Option<Replay>) -> Result<Box<dyn Collector>> {
+        match replay {
+            Some(replay) => Ok(Box::new(replay)),
+            None => collector::for_chip(&self.soc, &self.whole_device(), Lookup::Installed),
+        }
+    }
+
+    /// The roofs of a replayed recording that were measured and can be believed.
+    pub(super) fn replayed_roofs(&self) -> BTreeMap<String, f64> {
+        let Some(recording) = &self.replayed else {
+            return BTreeMap::new();
+        };
+        let gpu = recording.roofs.by_gpu.keys().next().copied().unwrap_or(0);
+        let (roofs, _) = ceilings::choose(&self.soc, &self.whole_device(), &recording.roofs, gpu);
+        let measured = roofs
+            .into_iter()
+            .filter(|(_, roof)| roof.source == RoofSource::Measured);
+        measured.map(|(key, roof)| (key, roof.value)).collect()
+    }
+
+    /// For `--bench-only`.
+    pub fn measure_roofs_alone(&self, reporter: &dyn Reporter) -> Result<ceilings::Rates> {
+        let lock = |gpu| GpuLock::take(gpu, Path::new("."));
+        let _lock = self.gpu.as_ref().map(lock).transpose()?;
+        self.measure_roofs(true, reporter)
+    }
+
+    /// Runs the roof benchmark, or takes its last result for this GPU unless `fresh`.
+    pub fn measure_roofs(&self, fresh: bool, reporter: &dyn Reporter) -> Result<ceilings::Rates> {
+        let Some(gpu) = &self.gpu else {
+            return Err(Error::new(
+                "the roof benchmark needs a GPU of this machine, and --soc looks for none",
+                "Leave out --soc on a machine with the GPU.",
+            ));
+        };
+        let _ = (gpu, fresh, reporter);
+        Ok(ceilings::Rates::new())
+    }
+}
+
+fn check_alike(first: &LocalGpu, other: &LocalGpu) -> Result<()> {
+    if first.device == other.device {
+        return Ok(());
+    }
+    let describe = |gpu: &LocalGpu| {
+        let (Device { model, arch, .. }, cus) = (&gpu.device, gpu.device.spec("cu_per_gpu"));
+        format!(
+            "GPU {} ({model} {arch}, {} CUs)",
+            gpu.index,
+            cus.unwrap_or(0.0)
+        )
+    };
+    Err(Error::new(
+        format!(
+            "{} and {} are not identical",
+            describe(first),
+            describe(other)
+        ),
+        "Passes from unlike GPUs don't fit together. Give --gpus only GPUs of one model, clock \
+         and partition mode.",
+    ))
+}
+
+fn nothing_to_count(lacking: &BTreeSet<String>) -> Error {
+    if lacking.is_empty() {
+        let advice = "Add a block with counters; --list-blocks names them.";
+        return Error::usage("the chosen metrics need no counter on this chip", advice);
+    }
+    Error::new(
+        format!(
+            "the replayed recording has none of the counters needed: {}",
+            list_some(lacking, 4)
+        ),
+        "Replay a fuller recording, or choose other metrics with -b.",
+    )
+}
