@@ -2,7 +2,6 @@
 
 mod doctor;
 mod findings;
-mod invented;
 mod stand_in;
 #[path = "../support/mod.rs"]
 mod support;

@@ -22,6 +22,10 @@ pub struct Launch {
     pub kernel: String,
     pub gpu: u32,
     pub grid_size: u64,
+    pub workgroup_size: u32,
+    pub lds: u32,
+    pub scratch: u32,
+    pub vgprs: u32,
     pub duration_ns: u64,
     pub counters: Vec<(String, f64)>,
 }
@@ -31,6 +35,10 @@ pub fn launch(kernel: &str, duration_ns: u64) -> Launch {
         kernel: kernel.to_owned(),
         gpu: 0,
         grid_size: 1 << 20,
+        workgroup_size: 256,
+        lds: 0,
+        scratch: 0,
+        vgprs: 32,
         duration_ns,
         counters: Vec::new(),
     }
@@ -71,9 +79,19 @@ impl Launch {
 
     fn identity(&self, id: usize) -> String {
         let start = 1_000_000_007 * (id as u64 + 1);
-        let Self { gpu, grid_size, .. } = self;
+        let Self {
+            gpu,
+            grid_size,
+            workgroup_size,
+            lds,
+            scratch,
+            vgprs,
+            ..
+        } = self;
         let (name, end) = (self.kernel.replace('"', "\"\""), start + self.duration_ns);
-        format!("{id},\"{name}\",{gpu},{grid_size},256,0,0,32,0,16,{start},{end}")
+        format!(
+            "{id},\"{name}\",{gpu},{grid_size},{workgroup_size},{lds},{scratch},{vgprs},0,16,{start},{end}"
+        )
     }
 }
 

@@ -1,15 +1,25 @@
 //! Each rule speaks when there is waste, and keeps silent on what only looks like it.
 
+mod healthy;
+
 use std::fs;
 
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::invented::{CU_CYCLES, Invented};
+use crate::support::invented::{Launch, launch, merged};
 use crate::support::{Finished, analyze, analyze_json, assert_close};
+use healthy::{CU_CYCLES, healthy};
 
-fn report(kernel: &Invented) -> Value {
-    analyze_json(kernel.write().path(), &["-b", "roof"])
+fn report_of(kernel: &Launch, launches: usize) -> Value {
+    analyze_json(
+        merged(&vec![kernel.clone(); launches]).path(),
+        &["-b", "roof"],
+    )
+}
+
+fn report(kernel: &Launch) -> Value {
+    report_of(kernel, 1)
 }
 
 fn findings(report: &Value) -> &[Value] {
@@ -24,7 +34,7 @@ fn rules(report: &Value) -> Vec<&str> {
 
 /// The kernel has this finding and no other.
 #[track_caller]
-fn assert_finds(kernel: &Invented, rule: &str, evidence: &str, max_speedup: f64) {
+fn assert_finds(kernel: &Launch, rule: &str, evidence: &str, max_speedup: f64) {
     let report = report(kernel);
     assert_eq!(rules(&report), [rule]);
     let finding = &findings(&report)[0];
@@ -36,16 +46,16 @@ fn assert_finds(kernel: &Invented, rule: &str, evidence: &str, max_speedup: f64)
 }
 
 #[track_caller]
-fn assert_silent(kernel: &Invented) {
+fn assert_silent(kernel: &Launch) {
     assert_eq!(findings(&report(kernel)), [] as [Value; 0]);
 }
 
-fn with(values: &[(&str, f64)]) -> Invented {
-    Invented::healthy().with(values)
+fn with(values: &[(&str, f64)]) -> Launch {
+    healthy().with(values)
 }
 
 /// Loses that share of its time to bank conflicts.
-fn conflicted(share: f64) -> Invented {
+fn conflicted(share: f64) -> Launch {
     let lost = share * CU_CYCLES;
     with(&[
         ("SQ_LDS_BANK_CONFLICT", lost),
@@ -54,7 +64,7 @@ fn conflicted(share: f64) -> Invented {
 }
 
 /// Reads 128 B lines from L2, and 128 B lines from HBM.
-fn reading(from_l2: f64, from_hbm: f64) -> Invented {
+fn reading(from_l2: f64, from_hbm: f64) -> Launch {
     with(&[
         ("TA_TOTAL_WAVEFRONTS_sum", from_l2 / 2.0),
         ("TCP_TOTAL_CACHE_ACCESSES_sum", from_l2 + 262_144.0),
@@ -66,7 +76,7 @@ fn reading(from_l2: f64, from_hbm: f64) -> Invented {
 
 #[test]
 fn a_healthy_kernel_has_no_finding() {
-    assert_silent(&Invented::healthy());
+    assert_silent(&healthy());
 }
 
 #[test]
@@ -122,51 +132,73 @@ fn scattered_lanes_that_hit_the_l1_are_uncoalesced_too() {
 
 #[test]
 fn low_occupancy_names_its_limiter() {
-    let limits = [
+    let limited = [
         (
-            ("Arch_VGPR", 256.0),
+            Launch {
+                vgprs: 256,
+                ..healthy()
+            },
             "registers limit occupancy to 25 %",
             4.0,
         ),
         (
-            ("LDS_Per_Workgroup", 32_768.0),
+            Launch {
+                lds: 32_768,
+                ..healthy()
+            },
             "LDS limits occupancy to 25 %",
             4.0,
         ),
         (
-            ("Workgroup_Size", 32.0),
+            Launch {
+                workgroup_size: 32,
+                ..healthy()
+            },
             "workgroup size of 32 limits occupancy to 50 %",
             2.0,
         ),
     ];
-    for (limit, evidence, speedup) in limits {
-        assert_finds(&with(&[limit]), "low_occupancy", evidence, speedup);
+    for (kernel, evidence, speedup) in limited {
+        assert_finds(&kernel, "low_occupancy", evidence, speedup);
     }
 }
 
 #[test]
 fn few_wavefronts_are_fine_if_they_do_not_wait() {
-    assert_silent(&with(&[("Arch_VGPR", 256.0), ("SQ_WAIT_ANY", 1e7)]));
-    assert_silent(&with(&[("Arch_VGPR", 256.0)]).without(&["SQ_WAIT_ANY"]));
+    let few = Launch {
+        vgprs: 256,
+        ..healthy()
+    };
+    assert_silent(&few.clone().with(&[("SQ_WAIT_ANY", 1e7)]));
+    assert_silent(&few.without(&["SQ_WAIT_ANY"]));
 }
 
 #[test]
 fn a_small_grid_counts_when_the_kernel_is_long() {
-    let quarter = with(&[("Grid_Size", 76.0 * 256.0)]).without_work();
-    assert_finds(&quarter, "small_grid", "76 of 304 CUs", 4.0);
-    assert_silent(&quarter.launched(1, 3000));
+    let on_a_quarter = |duration_ns| Launch {
+        grid_size: 76 * 256,
+        ..launch("few", duration_ns).reading(1e4)
+    };
+    assert_finds(&on_a_quarter(100_000), "small_grid", "76 of 304 CUs", 4.0);
+    assert_silent(&on_a_quarter(3000));
 }
 
 #[test]
 fn scratch_memory_counts_when_it_is_used() {
-    let with_stack = with(&[("Scratch_Per_Workitem", 256.0)]);
+    let with_stack = Launch {
+        scratch: 256,
+        ..healthy()
+    };
     assert_silent(&with_stack);
     let spilling = with_stack.with(&[
         ("TA_FLAT_WRITE_WAVEFRONTS_sum", 32.0 * 65_536.0),
         ("TA_TOTAL_WAVEFRONTS_sum", 70.0 * 65_536.0),
     ]);
     assert_finds(&spilling, "scratch_spills", "keeps 256 B", 5.0);
-    assert_silent(&spilling.with(&[("Scratch_Per_Workitem", 0.0)]));
+    assert_silent(&Launch {
+        scratch: 0,
+        ..spilling
+    });
 }
 
 #[test]
@@ -188,7 +220,7 @@ fn l2_misses_count_when_data_is_fetched_in_vain_and_not_when_it_streams() {
 
 #[test]
 fn a_hot_channel_counts_when_it_is_busy() {
-    let hot = |requests: f64| Invented::healthy().channels("TCC_REQ", requests, requests / 10.0);
+    let hot = |requests: f64| healthy().channels("TCC_REQ", requests, requests / 10.0);
     assert_finds(
         &hot(105_000.0),
         "l2_channel_imbalance",
@@ -212,11 +244,10 @@ fn idle_lanes_count_when_the_vector_units_are_busy() {
 
 #[test]
 fn atomics_count_when_they_crowd_one_place() {
-    let crowded =
-        (Invented::healthy().channels("TCC_ATOMIC", 100_000.0, 0.0)).without(&["TCC_REQ["]);
+    let crowded = (healthy().channels("TCC_ATOMIC", 100_000.0, 0.0)).without(&["TCC_REQ["]);
     assert_finds(&crowded, "atomic_contention", "128 times its share", 5.0);
 
-    let spread = Invented::healthy().channels("TCC_ATOMIC", 4000.0, 4000.0);
+    let spread = healthy().channels("TCC_ATOMIC", 4000.0, 4000.0);
     let queueing = |cycles: f64| {
         let fabric = [
             ("TCC_EA0_ATOMIC_sum", 2e5),
@@ -243,15 +274,12 @@ fn only_multiply_adds_on_reused_data_are_pointed_to_the_matrix_cores() {
 
 #[test]
 fn short_kernels_count_when_there_are_many() {
-    let tiny = Invented::healthy().without_work();
-    assert_finds(
-        &tiny.clone().launched(200, 4000),
-        "short_kernels",
-        "200 times",
-        2.0,
-    );
-    assert_silent(&tiny.clone().launched(3, 4000));
-    assert_silent(&tiny.launched(200, 50_000));
+    let launched = |times, duration_ns| report_of(&launch("tiny", duration_ns).reading(1e4), times);
+    let many = launched(200, 4000);
+    assert_eq!(rules(&many), ["short_kernels"]);
+    assert_close(&findings(&many)[0]["max_speedup"], 2.0, 1e-6);
+    assert!(rules(&launched(3, 4000)).is_empty());
+    assert!(rules(&launched(200, 50_000)).is_empty());
 }
 
 #[test]
@@ -271,7 +299,10 @@ fn a_kernel_near_a_roof_has_little_to_gain_unless_its_work_is_waste() {
 
 #[test]
 fn findings_are_ranked_by_the_time_they_could_save() {
-    let report = report(&conflicted(0.5).with(&[("Arch_VGPR", 256.0)]));
+    let report = report(&Launch {
+        vgprs: 256,
+        ..conflicted(0.5)
+    });
     assert_eq!(rules(&report), ["low_occupancy", "lds_bank_conflicts"]);
     assert_close(&findings(&report)[0]["max_saving_pct"], 75.0, 1e-6);
     assert_close(&findings(&report)[1]["max_saving_pct"], 50.0, 1e-6);
@@ -299,13 +330,13 @@ fn a_roofline_profile_says_which_blocks_to_collect_next() {
     assert!(hints.contains("-b roof wavefront vl1d l2"), "{hints}");
 }
 
-fn with_own_rules(kernel: &Invented, rules: &str) -> Finished {
+fn with_own_rules(kernel: &Launch, rules: &str) -> Finished {
     let config = TempDir::new().unwrap();
     fs::create_dir(config.path().join("rules")).unwrap();
     fs::write(config.path().join("rules/own.yaml"), rules).unwrap();
     let folder = config.path().to_str().unwrap();
     analyze(
-        kernel.write().path(),
+        merged(std::slice::from_ref(kernel)).path(),
         &["--config-dir", folder, "--output-format", "json"],
     )
 }
@@ -358,13 +389,10 @@ fn a_mistake_in_a_rule_is_reported_with_file_rule_and_position() {
         ("when: 1, mesage: m", "mesage", "line 1"),
     ];
     for (fields, rule, place) in mistakes {
-        with_own_rules(
-            &Invented::healthy(),
-            &format!("rules: [{{name: own, {fields}}}]"),
-        )
-        .exits(1)
-        .complains("own.yaml")
-        .complains(rule)
-        .complains(place);
+        with_own_rules(&healthy(), &format!("rules: [{{name: own, {fields}}}]"))
+            .exits(1)
+            .complains("own.yaml")
+            .complains(rule)
+            .complains(place);
     }
 }
