@@ -168,7 +168,7 @@ impl<'a> Task<'a> {
         let slowest = kernels.list.first();
         report
             .hints
-            .extend(slowest.and_then(|kernel| rules.hint(catalog, &columns, kernel)));
+            .extend(slowest.and_then(|kernel| rules.hint(&columns, kernel)));
 
         let rows = chosen.rows(&columns);
         report.metrics = metrics::evaluate(&rows, &columns, &kernels.pooled()).remove(0);

@@ -88,3 +88,10 @@ fn a_reduction_that_lives_in_scratch_memory_is_found() {
 fn stuck_counters_are_evidence_of_nothing() {
     assert_eq!(rules("mi200-multikernel", "global_atomic"), NOTHING);
 }
+
+#[test]
+fn a_full_profile_is_not_told_to_collect_more() {
+    for workload in ["vcopy-mi100", "vcopy-mi350", "mi200-mixbench", "mi325x-swizzle"] {
+        assert_eq!(report(workload, &["-b", "roof"])["hints"], serde_json::json!([]), "{workload}");
+    }
+}

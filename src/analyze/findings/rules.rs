@@ -5,11 +5,12 @@ use std::path::Path;
 use indexmap::IndexMap;
 use serde::Deserialize;
 
+use super::hints::Suggestion;
 use super::message::Message;
 use super::{FACTS, MAX_SPEEDUP};
 use crate::config::Library;
 use crate::error::{Error, Result};
-use crate::metric::{ByChip, Catalog, Formula, Selection, Source, admits};
+use crate::metric::{ByChip, Catalog, Formula, Source, admits};
 use crate::soc::Soc;
 use crate::text::did_you_mean;
 
@@ -49,7 +50,7 @@ pub struct Rules {
     /// Rules that share a name are its cases, of which a kernel gets the first that holds.
     pub(super) list: Vec<Rule>,
     /// By roof family, the blocks that say more of a kernel under that roof.
-    pub(super) explained_by: IndexMap<String, Vec<String>>,
+    pub(super) explained_by: IndexMap<String, Vec<Suggestion>>,
 }
 
 pub struct Rule {
@@ -89,16 +90,19 @@ impl Rules {
             self.list.extend(reader.rule(entry)?);
         }
         for (family, blocks) in content.explained_by {
-            reader.check_explanation(&family, &blocks)?;
-            self.explained_by.insert(family, blocks);
+            let suggestions = reader.suggestions(&family, &blocks)?;
+            self.explained_by.insert(family, suggestions);
         }
         Ok(())
     }
 
+    /// All that findings and hints evaluate.
     pub fn formulas(&self) -> impl Iterator<Item = &Formula> {
-        self.list.iter().flat_map(|rule| {
+        let of_rules = self.list.iter().flat_map(|rule| {
             (std::iter::once(&rule.when).chain(&rule.speedup)).chain(rule.message.formulas())
-        })
+        });
+        let suggestions = self.explained_by.values().flatten();
+        of_rules.chain(suggestions.filter_map(|suggestion| suggestion.probe.as_ref()))
     }
 
     /// Whether the rule's finding is dropped beside one that promises more.
@@ -175,22 +179,18 @@ impl Reader<'_> {
         Some(field.as_ref()?.on(self.lineage)?.trim())
     }
 
-    fn check_explanation(&self, family: &str, blocks: &[String]) -> Result<()> {
+    fn suggestions(&self, family: &str, blocks: &[String]) -> Result<Vec<Suggestion>> {
         let mistake = |word: &str, kind: &str, advice: String| {
             let cause = format!("`explained_by` names `{word}`, which is no {kind}");
-            Err(Error::new(cause, advice).in_file(self.file))
+            Error::new(cause, advice).in_file(self.file)
         };
         if family != NO_ROOF && !ROOF_FAMILIES.contains(&family) {
-            return mistake(family, "roof", choose_a_family(family));
+            return Err(mistake(family, "roof", choose_a_family(family)));
         }
-        let is_unknown = |block: &&String| {
-            let selection = Selection::Blocks(vec![block.to_string()]);
-            self.catalog.select(&selection).is_err()
-        };
-        match blocks.iter().find(is_unknown) {
-            Some(block) => mistake(block, "block", "Give what -b takes.".to_owned()),
-            None => Ok(()),
-        }
+        let unknown = |block| mistake(block, "block", "Give what -b takes.".to_owned());
+        (blocks.iter())
+            .map(|block| Suggestion::new(self.catalog, block).ok_or_else(|| unknown(block)))
+            .collect()
     }
 }
 

@@ -310,22 +310,7 @@ fn findings_are_ranked_by_the_time_they_could_save() {
 
 #[test]
 fn a_roofline_profile_says_which_blocks_to_collect_next() {
-    let beyond_the_roofline = [
-        "SQ_WAVE_",
-        "SQ_WAIT",
-        "SQ_ACTIVE",
-        "SQ_THREAD",
-        "SQ_LDS_ADDR",
-        "TA_",
-        "TCC_REQ",
-        "TCC_HIT",
-        "TCC_MISS",
-        "TCC_ATOMIC",
-        "TCC_EA0_ATOMIC",
-    ];
-    let streaming = reading(2.5e6, 2.5e6);
-    assert_eq!(report(&streaming)["hints"], serde_json::json!([]));
-    let hints = report(&streaming.without(&beyond_the_roofline))["hints"].to_string();
+    let hints = report(&launch("copy", 100_000).reading(0.63 * 532_480_000.0))["hints"].to_string();
     assert!(hints.contains("63 % of the hbm roof"), "{hints}");
     assert!(hints.contains("-b roof wavefront vl1d l2"), "{hints}");
 }
