@@ -91,7 +91,16 @@ fn stuck_counters_are_evidence_of_nothing() {
 
 #[test]
 fn a_full_profile_is_not_told_to_collect_more() {
-    for workload in ["vcopy-mi100", "vcopy-mi350", "mi200-mixbench", "mi325x-swizzle"] {
-        assert_eq!(report(workload, &["-b", "roof"])["hints"], serde_json::json!([]), "{workload}");
+    for workload in [
+        "vcopy-mi100",
+        "vcopy-mi350",
+        "mi200-mixbench",
+        "mi325x-swizzle",
+    ] {
+        assert_eq!(
+            report(workload, &["-b", "roof"])["hints"],
+            serde_json::json!([]),
+            "{workload}"
+        );
     }
 }

@@ -23,14 +23,23 @@ impl Suggestion {
             .chain(catalog.normalizers.values())
             .flat_map(Formula::counters_to_collect)
             .collect();
-        let entries = catalog.select(&Selection::Blocks(vec![block.to_owned()])).ok()?;
+        let entries = catalog
+            .select(&Selection::Blocks(vec![block.to_owned()]))
+            .ok()?;
         let probe = (entries.iter().map(|entry| &entry.metric.value))
             .find(|formula| !formula.counters_to_collect().is_subset(&basic));
-        Some(Self { block: block.to_owned(), probe: probe.cloned() })
+        Some(Self {
+            block: block.to_owned(),
+            probe: probe.cloned(),
+        })
     }
 
     fn is_absent(&self, columns: &Columns) -> bool {
-        let lacks_counters = |probe| columns.bind(probe, None).is_err_and(|why| !why.counters.is_empty());
+        let lacks_counters = |probe| {
+            columns
+                .bind(probe, None)
+                .is_err_and(|why| !why.counters.is_empty())
+        };
         self.probe.as_ref().is_some_and(lacks_counters)
     }
 }
@@ -41,9 +50,10 @@ impl Rules {
         let roofline = &slowest.roofline;
         let (family, standing) = match (&roofline.bound, roofline.pct_of_roof) {
             _ if roofline.rates.is_empty() => return None,
-            (Some(roof), Some(pct)) if !roofline.far_below_roofs => {
-                (family_of(roof), format!("is at {pct:.0} % of the {roof} roof"))
-            }
+            (Some(roof), Some(pct)) if !roofline.far_below_roofs => (
+                family_of(roof),
+                format!("is at {pct:.0} % of the {roof} roof"),
+            ),
             _ => (NO_ROOF, "is near no roof that was counted".to_owned()),
         };
         let suggestions = self.explained_by.get(family)?;
