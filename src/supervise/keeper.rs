@@ -15,7 +15,7 @@ use rustix::io::{Errno, FdFlags, fcntl_setfd};
 use rustix::process::{self, Pid, Signal, WaitOptions};
 use serde::{Deserialize, Serialize};
 
-use super::processes::{descendants, signal_groups};
+use super::processes::{descendants, descendants_except, signal_groups};
 use super::{Exit, Process, signals};
 
 pub const KEEPER_FLAG: &str = "--internal-keeper";
@@ -159,20 +159,24 @@ fn reap(main: Pid, socket: &UnixStream) -> News {
 /// Returns when it is time to kill: by order, or because the orders have ended.
 fn obey(orders: impl Iterator<Item = Order>, main: Pid) {
     for order in orders {
-        let tree = descendants();
         match order {
             Order::Interrupt => {
+                // A rank passes the signal on to its own job, and a second one can deadlock a profiler.
+                let tree = descendants_except(|found| found.name == KEEPER_NAME);
                 signal_groups(&tree, Signal::INT);
                 // A stopped process cannot act on it.
                 signal_groups(&tree, Signal::CONT);
             }
             Order::TerminateMain => {
-                if tree.iter().any(|found| found.pid == main.as_raw_pid()) {
+                if descendants()
+                    .iter()
+                    .any(|found| found.pid == main.as_raw_pid())
+                {
                     let _ = process::kill_process(main, Signal::TERM);
                 }
             }
-            Order::Suspend => signal_groups(&tree, Signal::STOP),
-            Order::Resume => signal_groups(&tree, Signal::CONT),
+            Order::Suspend => signal_groups(&descendants(), Signal::STOP),
+            Order::Resume => signal_groups(&descendants(), Signal::CONT),
             Order::Kill => return,
         }
     }

@@ -97,8 +97,16 @@ fn pids() -> impl Iterator<Item = i32> {
 
 /// The children of this process, their children, and so on.
 pub fn descendants() -> Vec<Process> {
+    descendants_except(|_| false)
+}
+
+/// The same without the processes that `skip` picks, and all below them.
+pub fn descendants_except(skip: impl Fn(&Process) -> bool) -> Vec<Process> {
     let mut children: HashMap<i32, Vec<Process>> = HashMap::new();
-    for process in pids().filter_map(Process::find) {
+    for process in pids()
+        .filter_map(Process::find)
+        .filter(|found| !skip(found))
+    {
         children.entry(process.parent).or_default().push(process);
     }
     let mut found = Vec::new();
