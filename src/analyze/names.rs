@@ -1,10 +1,13 @@
 //! Kernel names that fit a table.
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 const MAX_SHORT_NAME_CHARS: usize = 44;
+const MIN_FUNCTION_CHARS: usize = 14;
+const MAX_TELLING_WORDS: usize = 3;
 const ANONYMOUS_NAMESPACE: &str = "(anonymous namespace)::";
 /// The level of detail that is the name as recorded.
 const WHOLE_NAME: u8 = 5;
@@ -13,19 +16,87 @@ const WHOLE_NAME: u8 = 5;
 pub fn short_names<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
     let names: Vec<&str> = names.collect();
     let mut short: Vec<String> = names.iter().map(|name| at_detail(name, 0)).collect();
-    for level in 1..=3 {
-        for index in repeated(&short) {
-            short[index] = at_detail(names[index], level);
+    for family in namesakes(&short) {
+        let members: Vec<&str> = family.iter().map(|&index| names[index]).collect();
+        for (index, name) in family.into_iter().zip(told_apart(&members)) {
+            short[index] = name;
         }
     }
-    short.iter_mut().for_each(shorten);
-    let mut seen: HashMap<String, usize> = HashMap::default();
-    for index in repeated(&short) {
-        let count = seen.entry(short[index].clone()).or_default();
-        *count += 1;
-        short[index] = format!("{} #{count}", short[index]);
+    for name in &mut short {
+        *name = shortened(name, MAX_SHORT_NAME_CHARS);
+    }
+    for family in namesakes(&short) {
+        for (index, number) in family.into_iter().zip(1..) {
+            short[index] = format!("{} #{number}", short[index]);
+        }
     }
     short
+}
+
+/// Kernels of one function name: by their arguments if those fit, and else by a few rare words.
+fn told_apart(family: &[&str]) -> Vec<String> {
+    let mut chosen: Vec<Option<String>> = vec![None; family.len()];
+    for level in 1..=3 {
+        if !chosen.contains(&None) {
+            break;
+        }
+        let texts: Vec<String> = family.iter().map(|name| at_detail(name, level)).collect();
+        let ambiguous: HashSet<usize> = namesakes(&texts).into_iter().flatten().collect();
+        for (index, text) in texts.into_iter().enumerate() {
+            if !ambiguous.contains(&index) && text.chars().count() <= MAX_SHORT_NAME_CHARS {
+                chosen[index].get_or_insert(text);
+            }
+        }
+    }
+    let whole: Vec<String> = family.iter().map(|name| at_detail(name, 3)).collect();
+    let words: Vec<Vec<&str>> = whole.iter().map(|name| words_of(name)).collect();
+    let mut holders: HashMap<&str, Vec<usize>> = HashMap::default();
+    for (index, words) in words.iter().enumerate() {
+        words.iter().for_each(|word| holders.entry(word).or_default().push(index));
+    }
+    let function = at_detail(family[0], 0);
+    let by_words = |words: &[&str]| match telling_words(words, &holders, family.len()).join(", ") {
+        telling if telling.is_empty() => function.clone(),
+        telling => {
+            let room = MAX_SHORT_NAME_CHARS.saturating_sub(telling.chars().count() + 4);
+            format!("{}<..{telling}>", shortened(&function, room.max(MIN_FUNCTION_CHARS)))
+        }
+    };
+    (chosen.into_iter().zip(&words))
+        .map(|(chosen, words)| chosen.unwrap_or_else(|| by_words(words)))
+        .collect()
+}
+
+/// Each identifier and number once, in order.
+fn words_of(name: &str) -> Vec<&str> {
+    let mut seen = HashSet::default();
+    let words = name.split(|c: char| !c.is_alphanumeric() && c != '_');
+    words.filter(|word| !word.is_empty() && seen.insert(*word)).collect()
+}
+
+/// The rarest of `words`, as many as narrow down which member of the family has them.
+fn telling_words<'a>(
+    words: &[&'a str],
+    holders: &HashMap<&str, Vec<usize>>,
+    family_size: usize,
+) -> Vec<&'a str> {
+    let mut by_rarity = words.to_vec();
+    // Of equally rare words, the longer is more likely to name what the kernel does.
+    by_rarity.sort_by_key(|word| (holders[word].len(), Reverse(word.len())));
+    let mut candidates: Option<Vec<usize>> = None;
+    let mut telling = Vec::new();
+    for word in by_rarity {
+        let before = candidates.as_ref().map_or(family_size, Vec::len);
+        if before == 1 || telling.len() == MAX_TELLING_WORDS {
+            break;
+        }
+        let candidates = candidates.get_or_insert_with(|| holders[word].clone());
+        candidates.retain(|member| holders[word].binary_search(member).is_ok());
+        if candidates.len() < before {
+            telling.push(word);
+        }
+    }
+    words.iter().copied().filter(|word| telling.contains(word)).collect()
 }
 
 /// 0 is the bare function name, 1 adds the outer template arguments, 2 the namespaces and the
@@ -125,28 +196,24 @@ fn outer_arguments(arguments: &str) -> String {
     outer.replace(" >", ">")
 }
 
-fn shorten(name: &mut String) {
+fn shortened(name: &str, max_chars: usize) -> String {
     let chars: Vec<char> = name.chars().collect();
-    if chars.len() > MAX_SHORT_NAME_CHARS {
-        // Names of one family tend to differ at the end.
-        let tail = MAX_SHORT_NAME_CHARS / 3;
-        let (head, tail) = (
-            &chars[..MAX_SHORT_NAME_CHARS - tail - 3],
-            &chars[chars.len() - tail..],
-        );
-        *name = head.iter().chain(&['.'; 3]).chain(tail).collect();
+    if chars.len() <= max_chars {
+        return name.to_owned();
     }
+    // Generated names tend to differ at the end.
+    let tail = &chars[chars.len() - max_chars / 3..];
+    let head = &chars[..max_chars - tail.len() - 2];
+    head.iter().chain(&['.'; 2]).chain(tail).collect()
 }
 
-/// The indices of the names that occur more than once.
-fn repeated(names: &[String]) -> Vec<usize> {
-    let mut counts: HashMap<&str, usize> = HashMap::default();
-    names
-        .iter()
-        .for_each(|name| *counts.entry(name).or_default() += 1);
-    (0..names.len())
-        .filter(|&index| counts[names[index].as_str()] > 1)
-        .collect()
+/// The indices of each name that occurs more than once.
+fn namesakes(names: &[String]) -> Vec<Vec<usize>> {
+    let mut indices: HashMap<&str, Vec<usize>> = HashMap::default();
+    for (index, name) in names.iter().enumerate() {
+        indices.entry(name).or_default().push(index);
+    }
+    indices.into_values().filter(|indices| indices.len() > 1).collect()
 }
 
 #[cfg(test)]
@@ -176,6 +243,15 @@ mod tests {
             "my kernel",
         ];
         assert_eq!(short_names(names.into_iter()), expected);
+    }
+
+    #[test]
+    fn long_argument_lists_give_way_to_the_words_that_differ() {
+        let names = [("Fill", "float"), ("Fill", "int"), ("Add", "int")].map(|(functor, of)| {
+            format!("void at::map<4, at::Wrapper<{functor}<{of}> >, std::array<char*, 2ul> >(long)")
+        });
+        let short = short_names(names.iter().map(String::as_str));
+        assert_eq!(short, ["map<..float>", "map<..Fill, int>", "map<..Add>"]);
     }
 
     #[test]

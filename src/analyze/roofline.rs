@@ -11,7 +11,7 @@ use crate::metric::{Catalog, Field, Formula};
 use crate::text::list_some;
 
 /// Below this percentage of its nearest roof, something else limits a kernel.
-const FAR_BELOW_PCT: f64 = 20.0;
+const FAR_BELOW_PCT: f64 = 15.0;
 /// The same, where operations or bytes are not counted at all: the unseen side may be the limit.
 const FAR_BELOW_ONE_SIDED_PCT: f64 = 50.0;
 /// Every kernel does integer arithmetic on addresses. It stands for the kernel only where other

@@ -153,7 +153,7 @@ fn counted_launches_stand_for_the_whole_time() {
 
 #[test]
 fn counts_follow_the_normal_unit_and_ratios_do_not() {
-    let counters = [("SQ_WAVES", 8.0), ("SQ_INSTS_VALU", 80.0)];
+    let counters = [("SQ_WAVES", 8.0), ("SQ_INSTS_SALU", 80.0)];
     let recording = merged(&[hitting(1.0, 1.0).with(&counters)]);
     for (unit, expected) in [
         ("per_kernel", 80.0),
@@ -161,7 +161,7 @@ fn counts_follow_the_normal_unit_and_ratios_do_not() {
         ("per_second", 8e7),
     ] {
         let report = analyze_json(recording.path(), &["-n", unit]);
-        let count = metric(&report, "10.1.0");
+        let count = metric(&report, "salu_instructions");
         assert_close(&count["avg"], expected, 1e-12);
         assert!(
             count["unit"]

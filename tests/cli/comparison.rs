@@ -130,7 +130,7 @@ fn the_metric_that_moved_is_named_and_a_missing_one_has_no_change() {
     let before = with(&[
         ("TCC_HIT_sum", 10.0),
         ("TCC_MISS_sum", 90.0),
-        ("SQ_INSTS_VALU", 5.0),
+        ("SQ_INSTS_SALU", 5.0),
     ]);
     let after = with(&[("TCC_HIT_sum", 90.0), ("TCC_MISS_sum", 10.0)]);
     let run = compare(&before, &after, &[]).exits(0);
@@ -140,7 +140,7 @@ fn the_metric_that_moved_is_named_and_a_missing_one_has_no_change() {
         json!(["l2_hit_rate", 10, 90])
     );
     let changes = &run.json()["changes"][0];
-    let gone = crate::support::metric(changes, "10.1.0");
+    let gone = crate::support::metric(changes, "salu_instructions");
     assert_eq!(
         json!([gone["before"], gone["after"], gone["change_pct"]]),
         json!([5, null, null])
