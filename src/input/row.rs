@@ -78,7 +78,11 @@ impl<'a> Row<'a> {
             return Ok(Some(Timestamp::exact(whole)));
         }
         let decimal = self.decimal(column, Expected::Any)?;
-        let exact = |decimal: Decimal| decimal.to_timestamp().ok_or_else(|| self.not_a(column, "timestamp"));
+        let exact = |decimal: Decimal| {
+            decimal
+                .to_timestamp()
+                .ok_or_else(|| self.not_a(column, "timestamp"))
+        };
         decimal.map(exact).transpose()
     }
 
@@ -155,8 +159,12 @@ impl<'a> Row<'a> {
             Reading::Ambiguous(point, comma) => match self.layout.decimal_mark() {
                 Some(DecimalMark::Point) => Ok(Some(point)),
                 Some(DecimalMark::Comma) => Ok(Some(comma)),
-                None if expected == Expected::Whole && point.to_integer().is_none() => Ok(Some(comma)),
-                None if expected == Expected::Whole && comma.to_integer().is_none() => Ok(Some(point)),
+                None if expected == Expected::Whole && point.to_integer().is_none() => {
+                    Ok(Some(comma))
+                }
+                None if expected == Expected::Whole && comma.to_integer().is_none() => {
+                    Ok(Some(point))
+                }
                 None => Err(Error::new(
                     format!(
                         "{}, which is ambiguous: the file does not show whether that mark \

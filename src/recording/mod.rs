@@ -139,7 +139,9 @@ impl Recording {
         if let Some(path) = listing.file("roofline.csv") {
             recording.roofs = import::roofs::read(path)?;
             if recording.roofs.by_gpu.is_empty() {
-                recording.warnings.push(format!("{} holds no roof", path.display()));
+                recording
+                    .warnings
+                    .push(format!("{} holds no roof", path.display()));
             }
         }
         Ok(recording)

@@ -9,5 +9,7 @@ mod support;
 mod analyze_flags;
 mod analyze_numbers;
 mod comparison;
+mod input_files;
+mod input_limits;
 mod layering;
 mod lookup;

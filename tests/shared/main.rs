@@ -8,4 +8,5 @@ mod discovery;
 mod expected;
 mod findings;
 mod metrics;
+mod recordings;
 mod roofline;

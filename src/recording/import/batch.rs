@@ -42,7 +42,8 @@ impl Batch {
         let number = self.counters.number(cell, || names::counter(&text()));
         if number as usize == self.is_wanted.len() {
             let name = self.counters.name(number);
-            self.is_wanted.push(!name.is_empty() && wanted.contains(name));
+            self.is_wanted
+                .push(!name.is_empty() && wanted.contains(name));
         }
         (number, self.is_wanted[number as usize])
     }
