@@ -15,7 +15,7 @@ use std::io::Read;
 use std::path::Path;
 
 pub use number::Timestamp;
-pub use row::Row;
+pub use row::{Row, cut_short};
 pub use table::{Column, Table};
 
 use crate::error::{Error, Result};

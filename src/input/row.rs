@@ -123,6 +123,9 @@ impl<'a> Row<'a> {
     fn unusual_number(&self, column: Column) -> Result<Option<f64>> {
         let ends_the_file = !self.terminated && column.0 + 1 >= self.fields.len();
         if ends_the_file && self.raw(column).iter().all(u8::is_ascii_digit) {
+            if self.layout.always_has_decimals(column) {
+                return Err(cut_short());
+            }
             self.doubt(column, PERHAPS_CUT);
         }
         let Some(decimal) = self.decimal(column, Expected::Any)? else {
@@ -182,4 +185,11 @@ impl<'a> Row<'a> {
         let name = self.layout.name(column);
         format!("{} is \"{}\"", printable(name), printable(&cell))
     }
+}
+
+pub fn cut_short() -> Error {
+    Error::new(
+        "the file is cut short in the middle of this line",
+        "Copy it again, or delete the last line to use the rows before it.",
+    )
 }

@@ -137,6 +137,10 @@ fn numbers_that_may_have_lost_digits_get_a_warning() {
         "{rounded}"
     );
     assert!(warnings("name,value\na,1310").contains("may be cut short"));
+    assert_refused(
+        "name,value\na,7.0\nb,8.0\nc,1310",
+        "line 4: the file is cut short",
+    );
     assert_eq!(warnings("name,value\na,1.6384E+04\nb,131072.0"), "");
 }
 

@@ -33,6 +33,20 @@ impl Layout {
             .get_or_init(|| header::decimal_mark(&self.first_rows, &self.header.dialect))
     }
 
+    /// Whether the first rows show that a cell of `column` without a decimal mark is not whole.
+    pub fn always_has_decimals(&self, column: Column) -> bool {
+        let (mut with, mut without) = (0, 0);
+        self.visit_rows(Ok(()), &self.first_rows, |row| {
+            match row.raw(column).iter().any(|byte| b".,".contains(byte)) {
+                _ if row.lacks_line_end() => {}
+                true => with += 1,
+                false => without += 1,
+            }
+            Ok(())
+        });
+        with > 1 && without == 0
+    }
+
     /// `read` is the outcome of reading `block`.
     pub fn visit_rows(
         &self,

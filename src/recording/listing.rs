@@ -55,6 +55,12 @@ impl Listing {
         self.files.get(plain_name).map(PathBuf::as_path)
     }
 
+    /// Becomes the folder above, which then holds this one's files too.
+    pub fn move_up(&mut self, above: Self) {
+        let own = std::mem::replace(self, above);
+        self.files.extend(own.files);
+    }
+
     /// Lets `path` stand for its name, where it lies beside a compressed copy or the like.
     pub fn prefer(&mut self, path: &Path) {
         self.files.insert(plain_name(path), path.to_owned());

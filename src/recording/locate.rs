@@ -147,17 +147,29 @@ impl Search {
             let found = self.folder(child, depth - 1)?;
             below.extend(found.into_iter().map(|found| (rank_of(child), found)));
         }
-        if !are_ranks(&listing, &below) {
-            return Ok(below.into_iter().map(|(_, found)| found).collect());
-        }
+        Ok(gathered(listing, below))
+    }
+}
+
+/// The recordings below a folder, or the folder itself if they are only its parts.
+fn gathered(listing: Listing, mut below: Vec<(Option<u32>, Found)>) -> Vec<Found> {
+    if are_ranks(&listing, &below) {
+        below.sort_by_key(|(rank, _)| *rank);
         let ranks = below
             .into_iter()
             .filter_map(|(rank, found)| Some((rank?, found)));
-        let mut ranks: Vec<_> = ranks.collect();
-        ranks.sort_by_key(|(rank, _)| *rank);
-        let kind = Kind::Ranks(ranks);
-        Ok(vec![Found { listing, kind }])
+        let kind = Kind::Ranks(ranks.collect());
+        return vec![Found { listing, kind }];
     }
+    let mut found: Vec<Found> = below.into_iter().map(|(_, found)| found).collect();
+    if let [only] = &mut found[..]
+        && only.listing.folder.parent() == Some(&listing.folder)
+        && matches!(&only.kind, Kind::Runs(runs) if runs.are_named_by_pid_in(&only.listing.folder))
+    {
+        // The host's name would make a poor name for the recording.
+        only.listing.move_up(listing);
+    }
+    found
 }
 
 pub fn rank_of(folder: &Path) -> Option<u32> {

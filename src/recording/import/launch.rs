@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::names::{self, Spellings};
-use crate::error::{Error, Result};
-use crate::input::{Column, Row, Table, Timestamp};
+use crate::error::Result;
+use crate::input::{Column, Row, Table, Timestamp, cut_short};
 use crate::recording::{Dispatch, Resources};
 
 const KERNEL: [&str; 1] = ["Kernel_Name"];
@@ -212,11 +212,4 @@ fn are_rounded(start: Timestamp, end: Timestamp) -> bool {
         && start.whole.is_multiple_of(SECOND)
         && end.whole.is_multiple_of(SECOND);
     coarse || written_out_again
-}
-
-pub fn cut_short() -> Error {
-    Error::new(
-        "the file is cut short in the middle of this line",
-        "Copy it again, or delete the last line to use the rows before it.",
-    )
 }

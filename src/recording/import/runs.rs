@@ -62,6 +62,14 @@ impl Runs {
         }
     }
 
+    /// Whether the files have rocprofv3's default names, which it puts in a folder for the host.
+    pub fn are_named_by_pid_in(&self, folder: &Path) -> bool {
+        self.processes.iter().all(|(_, files)| {
+            let pid = files.prefix.trim_end_matches('_').parse::<u32>();
+            pid.is_ok() && files.results.parent() == Some(folder)
+        })
+    }
+
     pub fn device(&self) -> Result<Option<Device>> {
         let mut devices = self.processes.iter().map(|(_, files)| files.device());
         devices.find_map(Result::transpose).transpose()

@@ -4,6 +4,7 @@ mod forms;
 mod layouts;
 mod mutations;
 mod paths;
+mod profiled;
 
 use std::io::Write;
 use std::path::Path;

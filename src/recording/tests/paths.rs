@@ -105,3 +105,9 @@ fn a_loop_of_links_ends_and_a_pipe_is_not_waited_for() {
     rustix::fs::mkfifoat(rustix::fs::CWD, &pipe, rustix::fs::Mode::RWXU).unwrap();
     assert_refused(&folder, "not a regular file");
 }
+
+#[test]
+fn rocprofv3_s_output_is_named_after_its_folder_and_not_its_host() {
+    let folder = folder_of(&[("tuned/node7/77_counter_collection.csv", COUNTERS)]);
+    assert_eq!(load(&folder).unwrap().0.name, "tuned");
+}
