@@ -16,6 +16,7 @@ const LEAST_CHANGE_PCT: f64 = 1.0;
 const LEAST_METRIC_CHANGE: f64 = 0.05;
 /// A count that doubles says less than a utilisation that gains 50 points.
 const RELATIVE_CHANGE_WEIGHT: f64 = 0.1;
+const LEAST_SCORE: f64 = 0.01;
 const MOVED_METRICS: usize = 5;
 
 /// With `picked`, the user chose each run's kernels, so they are paired even if names differ.
@@ -167,7 +168,7 @@ fn kernel_change(before: Option<&Kernel>, after: Option<&Kernel>) -> Option<Kern
         noise_pct,
         moved: before
             .zip(after)
-            .map(|(a, b)| moved_most(&a.metrics, &b.metrics))
+            .map(|(a, b)| moved_most(&a.metrics, &b.metrics, verdict))
             .unwrap_or_default(),
     })
 }
@@ -224,7 +225,11 @@ fn metric_change((metric, before, after): Pair) -> MetricChange {
 }
 
 /// Ranks by the share of its scale that a metric moved, and shows one of those that repeat another.
-fn moved_most(before: &[MetricValue], after: &[MetricValue]) -> Vec<MetricChange> {
+fn moved_most(
+    before: &[MetricValue],
+    after: &[MetricValue],
+    verdict: Verdict,
+) -> Vec<MetricChange> {
     let score = |&(metric, before, after): &Pair| {
         let (before, after) = (before?, after?);
         let distance = (after - before).abs();
@@ -234,9 +239,12 @@ fn moved_most(before: &[MetricValue], after: &[MetricValue]) -> Vec<MetricChange
             Some(share) => {
                 share.min(1.0) + RELATIVE_CHANGE_WEIGHT * share.min(1.0).sqrt() * relative
             }
+            // Small counts swing widely between runs; they matter only if the time moved too.
+            None if verdict == Verdict::Unchanged => 0.0,
             None => RELATIVE_CHANGE_WEIGHT * relative,
         };
-        (metric.info.channel.is_none() && relative >= LEAST_METRIC_CHANGE).then_some(score)
+        (metric.info.channel.is_none() && relative >= LEAST_METRIC_CHANGE && score >= LEAST_SCORE)
+            .then_some(score)
     };
     let mut scored: Vec<(f64, Pair)> = metric_pairs(before, after)
         .filter_map(|pair| Some((score(&pair)?, pair)))

@@ -13,6 +13,8 @@ use crate::text::{counted, list_some, readable_time};
 const CYCLES_OVER_CLOCK: &str = "cycles_over_clock";
 /// Clocks and counters are not read at the same instant.
 const TOO_MANY_CYCLES: f64 = 1.1;
+/// Every run has some kernels too short to count well; below this share of time they don't matter.
+const MINOR_PCT: f64 = 1.0;
 /// No GPU throttles below a tenth of its clock.
 const TOO_FEW_CYCLES: f64 = 0.1;
 /// A measured roof is itself a few percent uncertain.
@@ -142,7 +144,7 @@ fn about_cycles(catalog: &Catalog, columns: &Columns, kernels: &Kernels) -> Vec<
     }
     let averages = kernels.groups.averages(&bound).values.rows;
     let excess: Vec<String> = (kernels.list.iter().zip(averages))
-        .filter(|(_, ratio)| *ratio > TOO_MANY_CYCLES)
+        .filter(|(kernel, ratio)| *ratio > TOO_MANY_CYCLES && kernel.pct_of_time > Some(MINOR_PCT))
         .map(|(kernel, ratio)| format!("{} ({ratio:.1} times)", kernel.short_name))
         .collect();
     if !excess.is_empty() {

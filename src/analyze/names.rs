@@ -52,14 +52,19 @@ fn told_apart(family: &[&str]) -> Vec<String> {
     let words: Vec<Vec<&str>> = whole.iter().map(|name| words_of(name)).collect();
     let mut holders: HashMap<&str, Vec<usize>> = HashMap::default();
     for (index, words) in words.iter().enumerate() {
-        words.iter().for_each(|word| holders.entry(word).or_default().push(index));
+        words
+            .iter()
+            .for_each(|word| holders.entry(word).or_default().push(index));
     }
     let function = at_detail(family[0], 0);
     let by_words = |words: &[&str]| match telling_words(words, &holders, family.len()).join(", ") {
         telling if telling.is_empty() => function.clone(),
         telling => {
             let room = MAX_SHORT_NAME_CHARS.saturating_sub(telling.chars().count() + 4);
-            format!("{}<..{telling}>", shortened(&function, room.max(MIN_FUNCTION_CHARS)))
+            format!(
+                "{}<..{telling}>",
+                shortened(&function, room.max(MIN_FUNCTION_CHARS))
+            )
         }
     };
     (chosen.into_iter().zip(&words))
@@ -71,7 +76,9 @@ fn told_apart(family: &[&str]) -> Vec<String> {
 fn words_of(name: &str) -> Vec<&str> {
     let mut seen = HashSet::default();
     let words = name.split(|c: char| !c.is_alphanumeric() && c != '_');
-    words.filter(|word| !word.is_empty() && seen.insert(*word)).collect()
+    words
+        .filter(|word| !word.is_empty() && seen.insert(*word))
+        .collect()
 }
 
 /// The rarest of `words`, as many as narrow down which member of the family has them.
@@ -96,7 +103,11 @@ fn telling_words<'a>(
             telling.push(word);
         }
     }
-    words.iter().copied().filter(|word| telling.contains(word)).collect()
+    words
+        .iter()
+        .copied()
+        .filter(|word| telling.contains(word))
+        .collect()
 }
 
 /// 0 is the bare function name, 1 adds the outer template arguments, 2 the namespaces and the
@@ -213,7 +224,10 @@ fn namesakes(names: &[String]) -> Vec<Vec<usize>> {
     for (index, name) in names.iter().enumerate() {
         indices.entry(name).or_default().push(index);
     }
-    indices.into_values().filter(|indices| indices.len() > 1).collect()
+    indices
+        .into_values()
+        .filter(|indices| indices.len() > 1)
+        .collect()
 }
 
 #[cfg(test)]

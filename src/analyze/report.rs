@@ -120,7 +120,7 @@ pub struct Roofline {
     /// The roof that needs the longest time for the work.
     pub bound: Option<String>,
     pub pct_of_roof: Option<f64>,
-    /// Too far below every roof to call `bound` the limit.
+    /// Too far below every roof that was counted to call one of them the limit.
     pub far_below_roofs: bool,
     /// Why `bound` is missing.
     pub missing: Option<String>,

@@ -124,7 +124,8 @@ fn judge(mut roofline: Roofline, time_ns: f64, roofs: &Roofs, mut gaps: Gaps) ->
         }
     }
     let is_unseen = |side: &IndexMap<_, Option<f64>>| side.values().all(Option::is_none);
-    let far_below_pct = match is_unseen(&roofline.ops) || is_unseen(&roofline.bytes) {
+    let is_one_sided = is_unseen(&roofline.ops) || is_unseen(&roofline.bytes);
+    let far_below_pct = match is_one_sided {
         true => FAR_BELOW_ONE_SIDED_PCT,
         false => FAR_BELOW_PCT,
     };
@@ -135,6 +136,7 @@ fn judge(mut roofline: Roofline, time_ns: f64, roofs: &Roofs, mut gaps: Gaps) ->
         }
         (Some((_, pct)), Some(gaps)) if pct < far_below_pct => {
             roofline.missing = Some(format!("far below the roofs that were counted; {gaps}"));
+            roofline.far_below_roofs = !is_one_sided;
         }
         (Some((key, pct)), _) => {
             roofline.bound = Some(key.clone());

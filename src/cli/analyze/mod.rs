@@ -14,6 +14,7 @@ use outputs::Outputs;
 
 use super::chart_flags::ChartFlags;
 use super::{Context, SLOWER, SUCCESS, console};
+use crate::analyze::comparison::RunChange;
 use crate::analyze::{self, Analysis, DispatchDetail, Filter, Settings};
 use crate::error::{Error, Result};
 use crate::files;
@@ -44,9 +45,9 @@ pub fn run(flags: &AnalyzeArgs, matches: &ArgMatches, context: &Context) -> Resu
         &flags.chart.options(),
         context,
     )?;
-    match (&analysis, flags.fail_above) {
-        (Analysis::Compared(comparison), Some(limit)) => gate(comparison, limit),
-        _ => Ok(SUCCESS),
+    match &analysis {
+        Analysis::Compared(comparison) => gate(comparison, flags.fail_above),
+        Analysis::Single(_) => Ok(SUCCESS),
     }
 }
 
@@ -217,19 +218,23 @@ fn view(flags: &AnalyzeArgs, outputs: &Outputs) -> View {
     }
 }
 
-fn gate(comparison: &analyze::Comparison, limit_pct: f64) -> Result<u8> {
-    for run in &comparison.changes {
+fn gate(comparison: &analyze::Comparison, limit_pct: Option<f64>) -> Result<u8> {
+    let is_unrelated = |run: &&RunChange| run.kernels.iter().all(|k| k.change_pct.is_none());
+    if let Some(run) = comparison.changes.iter().find(is_unrelated) {
+        let cause = format!("{} and {} share no timed kernel", run.before, run.after);
+        let advice = "A -k after each -p pairs kernels whose names differ.";
         // A gate that has compared nothing must not pass.
-        if run.kernels.iter().all(|kernel| kernel.change_pct.is_none()) {
+        if limit_pct.is_some() {
             return Err(Error::new(
-                format!(
-                    "--fail-above has nothing to judge: {} and {} share no timed kernel",
-                    run.before, run.after
-                ),
-                "Check that both recordings are of the same program, or pair kernels with -k after each -p.",
+                format!("--fail-above has nothing to judge: {cause}"),
+                advice,
             ));
         }
+        console::warn(&format!("{cause}. {advice}"));
     }
+    let Some(limit_pct) = limit_pct else {
+        return Ok(SUCCESS);
+    };
     let slower = comparison.slower_than(limit_pct);
     for (run, kernel) in &slower {
         let pct = kernel.change_pct.unwrap_or_default();
