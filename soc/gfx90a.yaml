@@ -17,6 +17,7 @@ peaks:
 
 # rocprofv3 knows this chip's fabric events as TCC_EA_*.
 not_stock: [SQC_DCACHE_INFLIGHT_LEVEL, SQ_VMEM_*, TCC_BUBBLE, TCC_EA0_*]
+exported_prefixes: {TCC_EA0_: TCC_EA_}
 
 blocks:
   SQ:

@@ -14,6 +14,28 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     }
 }
 
+/// Puts an apostrophe before text that a spreadsheet would run as a formula.
+pub fn spreadsheet_text(text: &str) -> Cow<'_, str> {
+    let text = printable(text);
+    if looks_like_formula(&text) {
+        Cow::Owned(format!("'{text}"))
+    } else {
+        text
+    }
+}
+
+/// Takes off the apostrophe of [`spreadsheet_text`].
+pub fn without_spreadsheet_guard(text: &str) -> &str {
+    (text
+        .strip_prefix('\'')
+        .filter(|rest| looks_like_formula(rest)))
+    .unwrap_or(text)
+}
+
+fn looks_like_formula(text: &str) -> bool {
+    text.trim_start().starts_with(['=', '+', '-', '@'])
+}
+
 /// Up to five candidates that resemble `wanted`, nearest first.
 pub fn near_matches<'a>(
     wanted: &str,

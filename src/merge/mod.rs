@@ -4,6 +4,7 @@
 //! is the same in every pass, and [`join`] joins the passes on those keys.
 
 mod durations;
+pub mod export;
 mod join;
 mod mismatch;
 mod order;

@@ -15,6 +15,15 @@ pub const PASSES_FOLDER: &str = "passes";
 pub const CHART_FILE: &str = "roofline.png";
 /// The files that are made from the passes at the end of a profile.
 pub const RESULT_FILES: [&str; 4] = ["pmc_perf.csv", "sysinfo.csv", "roofline.csv", CHART_FILE];
+/// Results too: rocprof-compute looks for each accumulator in a file named after its level counter.
+pub const ACCUMULATOR_FILES: [&str; 6] = [
+    "SQ_IFETCH_LEVEL.csv",
+    "SQ_INST_LEVEL_LDS.csv",
+    "SQ_INST_LEVEL_SMEM.csv",
+    "SQ_INST_LEVEL_VMEM.csv",
+    "SQ_LEVEL_WAVES.csv",
+    "SQC_DCACHE_INFLIGHT_LEVEL.csv",
+];
 
 static NAME_IN_PASSES: LazyLock<Regex> = LazyLock::new(|| {
     let ours = r"(?-u)^(pass-\d+|trace|control)(\.parquet|\.json|\.run-\d+\.(log|raw))$";
@@ -106,7 +115,7 @@ pub fn remove_recording(folder: &Path) -> Result<()> {
 }
 
 pub fn remove_results(folder: &Path) -> Result<()> {
-    (RESULT_FILES.iter()).try_for_each(|name| remove(&folder.join(name)))
+    (RESULT_FILES.iter().chain(&ACCUMULATOR_FILES)).try_for_each(|name| remove(&folder.join(name)))
 }
 
 /// Removes our entries of `passes/` that `chosen` picks, and what a kill left half written.

@@ -9,7 +9,7 @@ use super::format;
 use crate::analyze::comparison::{KernelChange, MetricChange, RunChange};
 use crate::analyze::report::{DispatchRow, Kernel, MetricValue, Roofline, Spread};
 use crate::analyze::{Analysis, Report};
-use crate::text::printable;
+use crate::text::spreadsheet_text;
 
 #[rustfmt::skip]
 const COLUMNS: [&str; 22] = [
@@ -83,16 +83,6 @@ pub fn csv(analysis: &Analysis) -> Vec<u8> {
     writer.into_inner().expect("memory takes any row")
 }
 
-/// Keeps a spreadsheet from taking the text for a formula.
-fn as_text(text: &str) -> Cow<'_, str> {
-    let text = printable(text);
-    if text.trim_start().starts_with(['=', '+', '-', '@']) {
-        Cow::Owned(format!("'{text}"))
-    } else {
-        text
-    }
-}
-
 /// How JSON spells a variant of an enum.
 fn spelling(variant: impl Serialize) -> String {
     let value = serde_json::to_value(variant).unwrap_or_default();
@@ -114,8 +104,8 @@ impl<'a> Sheet<'a> {
         let provenance = [
             spelling(provenance.data),
             provenance.sampled.to_string(),
-            as_text(&format::data_sheet_roofs(report).join(" ")).into_owned(),
-            as_text(&provenance.repaired.join(" ")).into_owned(),
+            spreadsheet_text(&format::data_sheet_roofs(report).join(" ")).into_owned(),
+            spreadsheet_text(&provenance.repaired.join(" ")).into_owned(),
         ];
         Self {
             writer,
@@ -137,12 +127,12 @@ impl<'a> Sheet<'a> {
         .map(|number| Cow::Owned(number.map(|n| n.to_string()).unwrap_or_default()));
         let spans_passes = row.spans_passes.map(|spans| spans.to_string());
         let fields = [&self.report.name, row.kind]
-            .map(as_text)
+            .map(spreadsheet_text)
             .into_iter()
             .chain(self.subject.iter().map(Cow::from))
-            .chain([row.id, row.key, row.name, row.unit].map(as_text))
+            .chain([row.id, row.key, row.name, row.unit].map(spreadsheet_text))
             .chain(numbers)
-            .chain([row.text, row.missing].map(as_text))
+            .chain([row.text, row.missing].map(spreadsheet_text))
             .chain([spans_passes.unwrap_or_default().into()])
             .chain(self.provenance.iter().map(Cow::from));
         let fields: Vec<Cow<str>> = fields.collect();
@@ -154,7 +144,7 @@ impl<'a> Sheet<'a> {
     fn about(&mut self, kernel: Option<usize>, name: &str, dispatch: Option<u64>) {
         self.subject = [
             kernel.map(|id| id.to_string()).unwrap_or_default(),
-            as_text(name).into_owned(),
+            spreadsheet_text(name).into_owned(),
             dispatch.map(|id| id.to_string()).unwrap_or_default(),
         ];
     }

@@ -104,6 +104,13 @@ impl Block {
 }
 
 impl Soc {
+    /// What rocprof-compute calls a counter on this chip.
+    pub fn exported_name(&self, counter: &str) -> String {
+        (self.chip.exported_prefixes.iter())
+            .find_map(|(ours, theirs)| Some(format!("{theirs}{}", counter.strip_prefix(ours)?)))
+            .unwrap_or_else(|| counter.to_owned())
+    }
+
     pub fn counter(&self, name: &str) -> Option<Counter> {
         self.chip.blocks.iter().find_map(|(block_name, block)| {
             let (event, form) = block.interpret(name)?;

@@ -41,6 +41,8 @@ pub struct ChipFile {
     pub roof_rules: RoofRules,
     /// Events that some supported release of the profiler lacks; `X*` is all that start with `X`.
     pub not_stock: Vec<String>,
+    /// How rocprof-compute starts the names of counters on this chip, where we start them otherwise.
+    pub exported_prefixes: BTreeMap<String, String>,
     pub blocks: IndexMap<String, Block>,
 }
 
@@ -86,6 +88,7 @@ impl ChipFile {
         self.compute_partitions.extend(later.compute_partitions);
         self.memory_partitions.extend(later.memory_partitions);
         self.not_stock.extend(later.not_stock);
+        self.exported_prefixes.extend(later.exported_prefixes);
         self.peaks.overlay(later.peaks);
         let rules = &mut self.roof_rules;
         rules.never_measured.extend(later.roof_rules.never_measured);

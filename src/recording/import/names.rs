@@ -44,7 +44,7 @@ pub fn counter(written: &str) -> String {
 }
 
 pub fn kernel(written: &str) -> String {
-    let written = written.replace('\u{a0}', " ");
+    let written = crate::text::without_spreadsheet_guard(written).replace('\u{a0}', " ");
     let stripped = DESCRIPTOR_SUFFIXES
         .iter()
         .find_map(|suffix| written.strip_suffix(suffix));

@@ -35,22 +35,30 @@ pub const ROOF_COLUMNS: [(&str, &str); 22] = [
     ("MFMAI8Ops", "matrix_i8"),
 ];
 
+/// In the files that we write, it lists the columns that hold no measurement, joined by `|`.
+pub const DATA_SHEET_COLUMN: &str = "data_sheet_roofs";
+
 /// A roof that was not measured is 0, as in the file.
 pub fn read(path: &Path) -> Result<RecordedRoofs> {
     let mut header = ROOF_COLUMNS.map(|(name, _)| name).to_vec();
     header.push("device");
     let table = Table::open(path, &header)?;
     let device = table.find(&["device"])?;
-    let mut columns: Vec<(Column, &str)> = Vec::new();
+    let data_sheet = table.find(&[DATA_SHEET_COLUMN])?;
+    let mut columns: Vec<(Column, &str, &str)> = Vec::new();
     for (name, roof) in ROOF_COLUMNS {
-        columns.extend(table.find(&[name])?.map(|column| (column, roof)));
+        columns.extend(table.find(&[name])?.map(|column| (column, name, roof)));
     }
     let mut by_gpu = BTreeMap::new();
     table
         .for_each(&NoProgress, |row| {
             let mut roofs = BTreeMap::new();
-            for &(column, roof) in &columns {
+            let unmeasured = data_sheet
+                .map(|column| row.text(column))
+                .unwrap_or_default();
+            for &(column, name, roof) in &columns {
                 match row.number(column)? {
+                    _ if unmeasured.split('|').any(|listed| listed == name) => {}
                     Some(rate) if rate < 0.0 => return Err(row.not_a(column, "possible rate")),
                     rate => roofs.extend(rate.map(|rate| (roof.to_owned(), rate))),
                 }

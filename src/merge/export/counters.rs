@@ -1,0 +1,192 @@
+//! The wide `pmc_perf.csv`, and beside it a file for each accumulator.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use indexmap::IndexMap;
+use rayon::prelude::*;
+
+use super::{cell, line};
+use crate::error::Result;
+use crate::files::write_atomically;
+use crate::merge::{AlignedPass, Merged};
+use crate::recording::folder::ACCUMULATOR_FILES;
+use crate::recording::{Dispatch, PassRole};
+use crate::soc::Soc;
+
+const MAIN_FILE: &str = "pmc_perf.csv";
+/// What rocprof-compute calls every accumulator; the file's name says which one it is.
+const ACCUMULATOR: &str = "SQ_ACCUM_PREV_HIRES";
+const LAUNCH_COLUMNS: [&str; 7] = [
+    "Dispatch_ID",
+    "Kernel_Name",
+    "GPU_ID",
+    "Grid_Size",
+    "Workgroup_Size",
+    "Start_Timestamp",
+    "End_Timestamp",
+];
+const RESOURCE_COLUMNS: [&str; 5] = [
+    "LDS_Per_Workgroup",
+    "Scratch_Per_Workitem",
+    "Arch_VGPR",
+    "Accum_VGPR",
+    "SGPR",
+];
+const CELLS_PER_TASK: usize = 1 << 16;
+const TASKS_PER_WRITE: usize = 64;
+const SAMPLED_ROWS: usize = 256;
+
+/// By column name, that counter in each pass that has it.
+type Columns<'a> = IndexMap<String, Vec<&'a [f64]>>;
+
+/// Every file has the same rows, since rocprof-compute pairs them by position.
+pub struct CounterTables<'a> {
+    merged: &'a Merged,
+    soc: &'a Soc,
+    /// The dispatches that have counters.
+    rows: Vec<usize>,
+    kernel_cells: Vec<String>,
+    has_resources: bool,
+    has_ranks: bool,
+}
+
+impl<'a> CounterTables<'a> {
+    pub fn new(merged: &'a Merged, soc: &'a Soc) -> Self {
+        let columns = || counting(merged).flat_map(|pass| pass.counters.values());
+        let rows = (0..merged.dispatches.len())
+            .filter(|&row| columns().any(|values| !values[row].is_nan()))
+            .collect();
+        Self {
+            merged,
+            soc,
+            rows,
+            kernel_cells: merged.kernels.iter().map(|name| cell(name)).collect(),
+            has_resources: merged.dispatches.iter().any(|d| d.resources.is_some()),
+            has_ranks: merged.dispatches.iter().any(|d| d.rank.is_some()),
+        }
+    }
+
+    /// The size of `pmc_perf.csv`, from a sample of its rows.
+    pub fn estimated_bytes(&self) -> u64 {
+        let columns = self.columns(counting(self.merged));
+        // An odd step is less likely to meet the same kernel of a loop each time.
+        let step = (self.rows.len() / SAMPLED_ROWS) | 1;
+        let sample: Vec<usize> = self.rows.iter().copied().step_by(step).collect();
+        let body = self.text(&sample, &columns).len() * self.rows.len() / sample.len().max(1);
+        (self.header(&columns).len() + body) as u64
+    }
+
+    /// Writes nothing if no dispatch has a counter.
+    pub fn write(&self, folder: &Path) -> Result<()> {
+        if self.rows.is_empty() {
+            return Ok(());
+        }
+        for file in ACCUMULATOR_FILES {
+            let name = file.replace(".csv", "_ACCUM");
+            let mut passes = self.merged.passes.iter();
+            let Some(pass) = passes.find(|pass| pass.counters.contains_key(&name)) else {
+                continue;
+            };
+            let mut columns = self.columns([pass]);
+            columns.retain(|name, _| name.starts_with("SQ") || name.starts_with("GRBM"));
+            columns.shift_remove(&name);
+            columns.insert(ACCUMULATOR.to_owned(), vec![&pass.counters[&name]]);
+            self.write_table(&folder.join(file), &columns)?;
+        }
+        // Last, so that a folder that has it is whole.
+        self.write_table(
+            &folder.join(MAIN_FILE),
+            &self.columns(counting(self.merged)),
+        )
+    }
+
+    fn columns(&self, passes: impl IntoIterator<Item = &'a AlignedPass>) -> Columns<'a> {
+        let mut columns = Columns::new();
+        for (name, values) in passes.into_iter().flat_map(|pass| &pass.counters) {
+            // rocprof-compute refuses a file in which every row has an empty cell.
+            if values.iter().any(|value| !value.is_nan()) {
+                let name = self.soc.exported_name(name);
+                columns.entry(name).or_default().push(values);
+            }
+        }
+        columns
+    }
+
+    fn write_table(&self, path: &Path, columns: &Columns) -> Result<()> {
+        let task_rows = CELLS_PER_TASK.div_ceil(columns.len() + LAUNCH_COLUMNS.len());
+        write_atomically(path, |file| -> io::Result<()> {
+            file.write_all(self.header(columns).as_bytes())?;
+            for rows in self.rows.chunks(task_rows * TASKS_PER_WRITE) {
+                let parts: Vec<Vec<u8>> = (rows.par_chunks(task_rows))
+                    .map(|rows| self.text(rows, columns))
+                    .collect();
+                parts.iter().try_for_each(|part| file.write_all(part))?;
+            }
+            Ok(())
+        })
+    }
+
+    fn header(&self, columns: &Columns) -> String {
+        let names = (LAUNCH_COLUMNS.into_iter())
+            .chain(RESOURCE_COLUMNS.into_iter().filter(|_| self.has_resources))
+            .chain(self.has_ranks.then_some("Rank"));
+        line(names.chain(columns.keys().map(String::as_str)))
+    }
+
+    fn text(&self, rows: &[usize], columns: &Columns) -> Vec<u8> {
+        let mut text = Vec::new();
+        for &row in rows {
+            self.push_launch(&mut text, &self.merged.dispatches[row]);
+            for passes in columns.values() {
+                let mut values = passes.iter().map(|values| values[row]);
+                push_number(&mut text, values.find(|value| value.is_finite()));
+            }
+            text.push(b'\n');
+        }
+        text
+    }
+
+    fn push_launch(&self, text: &mut Vec<u8>, dispatch: &Dispatch) {
+        text.extend(itoa::Buffer::new().format(dispatch.id).as_bytes());
+        text.push(b',');
+        text.extend(self.kernel_cells[dispatch.kernel as usize].as_bytes());
+        let mut push = |value: Option<u64>| push_integer(text, value);
+        push(Some(dispatch.gpu.into()));
+        push(Some(dispatch.grid_size));
+        push(Some(dispatch.workgroup_size.into()));
+        push(Some(dispatch.start_ns));
+        let duration = Some(dispatch.duration_ns).filter(|duration| duration.is_finite());
+        push(duration.map(|duration| dispatch.start_ns.saturating_add(duration.round() as u64)));
+        if self.has_resources {
+            let resources = dispatch.resources;
+            push(resources.map(|r| r.lds.into()));
+            push(resources.map(|r| r.scratch.into()));
+            push(resources.map(|r| r.vgprs.into()));
+            push(resources.map(|r| r.agprs.into()));
+            push(resources.map(|r| r.sgprs.into()));
+        }
+        if self.has_ranks {
+            push(dispatch.rank.map(u64::from));
+        }
+    }
+}
+
+fn counting(merged: &Merged) -> impl Iterator<Item = &AlignedPass> {
+    (merged.passes.iter()).filter(|pass| pass.role == PassRole::Counters)
+}
+
+fn push_integer(text: &mut Vec<u8>, value: Option<u64>) {
+    text.push(b',');
+    if let Some(value) = value {
+        text.extend(itoa::Buffer::new().format(value).as_bytes());
+    }
+}
+
+/// Nearly every count is whole, and integers format several times faster.
+fn push_number(text: &mut Vec<u8>, value: Option<f64>) {
+    match value {
+        Some(value) if (value as u64) as f64 != value => text.extend(format!(",{value}").bytes()),
+        _ => push_integer(text, value.map(|value| value as u64)),
+    }
+}
