@@ -1,6 +1,11 @@
 //! How numbers, roofs and provenance are worded, the same in every table, chart and page.
 
+use std::hash::Hash;
+
+use indexmap::IndexMap;
+
 use crate::analyze::Report;
+use crate::analyze::comparison::Verdict;
 use crate::analyze::report::{Finding, Roofline};
 use crate::ceilings::RoofSource;
 use crate::recording::DataOrigin;
@@ -10,12 +15,27 @@ use crate::text::{counted, readable_time, three_digits};
 /// Stands where a value is missing; the reason follows near by.
 pub const MISSING: &str = "n/a";
 pub const FAR_BELOW: &str = "far below every roof";
+pub const REPAIRED_TAG: &str = "repaired specs";
 
 /// The keys of `Roofline::bytes`, from the farthest level to the nearest.
 pub const LEVELS: [&str; 4] = ["hbm", "l2", "l1", "lds"];
 
 pub fn or_missing(value: Option<f64>, show: impl FnOnce(f64) -> String) -> String {
     value.map_or_else(|| MISSING.to_owned(), show)
+}
+
+/// A reason without the details that follow its colon.
+pub fn cause(reason: &str) -> &str {
+    reason.split(": ").next().unwrap_or(reason)
+}
+
+/// The items under each distinct key, so that a reason is given once.
+pub fn grouped<K: Hash + Eq, T>(items: impl IntoIterator<Item = (K, T)>) -> IndexMap<K, Vec<T>> {
+    let mut groups: IndexMap<K, Vec<T>> = IndexMap::new();
+    for (key, item) in items {
+        groups.entry(key).or_default().push(item);
+    }
+    groups
 }
 
 /// "1,234,567", "55.7", "0.0123"; an exponent only for the extremes.
@@ -112,15 +132,22 @@ pub fn data_type(roof: &str) -> Option<&str> {
 
 /// "HBM", "FP32 vector", "INT8 matrix".
 pub fn roof_name(roof: &str) -> String {
-    let Some((pipe, data_type)) = roof.split_once('_') else {
-        return roof.to_uppercase();
-    };
-    let data_type = match data_type.split_at_checked(1) {
+    match roof.split_once('_') {
+        Some((pipe, data_type)) => format!(
+            "{} {}",
+            type_name(data_type),
+            pipe.replace("valu", "vector")
+        ),
+        None => roof.to_uppercase(),
+    }
+}
+
+pub fn type_name(data_type: &str) -> String {
+    match data_type.split_at_checked(1) {
         Some(("f", bits)) => format!("FP{}", bits.replace('f', "/FP")),
         Some(("i", bits)) => format!("INT{bits}"),
         _ => data_type.to_uppercase(),
-    };
-    format!("{data_type} {}", pipe.replace("valu", "vector"))
+    }
 }
 
 /// The bounding roof's name, or that there is none.
@@ -129,6 +156,27 @@ pub fn bound(roofline: &Roofline) -> String {
         _ if roofline.far_below_roofs => FAR_BELOW.to_owned(),
         Some(roof) => roof_name(roof),
         None => MISSING.to_owned(),
+    }
+}
+
+/// "55.7% of BF16 matrix", or why no roof is named.
+pub fn verdict(roofline: &Roofline) -> String {
+    match (roofline.pct_of_roof, &roofline.missing) {
+        _ if roofline.far_below_roofs => FAR_BELOW.to_owned(),
+        (Some(pct), _) => format!("{} of {}", percent(pct), bound(roofline)),
+        (None, Some(reason)) => format!("{MISSING}: {reason}"),
+        (None, None) => MISSING.to_owned(),
+    }
+}
+
+pub fn judgement(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Faster => "faster",
+        Verdict::Slower => "slower",
+        Verdict::Unchanged => "no change",
+        Verdict::New => "new",
+        Verdict::Vanished => "vanished",
+        Verdict::Untimed => "not timed",
     }
 }
 
@@ -190,7 +238,7 @@ pub fn tags(report: &Report) -> Vec<&'static str> {
             data_sheet > 0 && data_sheet < all_roofs,
             "some data-sheet roofs",
         ),
-        (!provenance.repaired.is_empty(), "repaired specs"),
+        (!provenance.repaired.is_empty(), REPAIRED_TAG),
     ]
     .into_iter()
     .filter_map(|(applies, tag)| applies.then_some(tag))

@@ -3,6 +3,7 @@
 pub mod chart;
 mod csv;
 pub mod format;
+mod hierarchy;
 pub mod html;
 mod json;
 #[cfg(test)]

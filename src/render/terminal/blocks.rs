@@ -4,10 +4,11 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::grid::{Column, Grid};
 use super::page::{Page, Tone};
-use super::{View, channels, summary};
+use super::{View, channels, diagram, summary};
 use crate::analyze::Report;
 use crate::analyze::report::MetricValue;
 use crate::render::format::{self, MISSING};
+use crate::render::hierarchy::Hierarchy;
 use crate::text::list_some;
 
 pub fn write(page: &mut Page, report: &Report) {
@@ -52,6 +53,9 @@ fn blocks(page: &mut Page, report: &Report, metrics: &[MetricValue]) {
             '─',
             &format!("{}. {}", info.block_id, info.block_name),
         );
+        if let Some(hierarchy) = Hierarchy::of(block, &report.roofs) {
+            diagram::write(page, &hierarchy, &format::tags(report));
+        }
         let (by_channel, plain): (Vec<_>, Vec<_>) =
             (filled.into_iter()).partition(|table| table[0].info.channel.is_some());
         for metrics in plain {

@@ -80,7 +80,7 @@ impl<'a> Pair<'a> {
             let note = "A single launch has no spread to judge a change against.";
             page.say(Tone::Faint, note);
         }
-        page.heading("Bound, and percent of that roof", &self.tags);
+        page.heading("Bounding roof", &self.tags);
         page.table(Grid(vec![
             names(view, shown),
             self.bounds(shown, 0),
@@ -95,15 +95,18 @@ impl<'a> Pair<'a> {
             Column::numbers(&self.runs[run].name, each().filter_map(time))
         };
         let noise = |pct| format!("±{}", format::percent(pct));
-        let verdicts = || each().map(|kernel| verdict(kernel.verdict));
+        let verdicts = || each().map(|kernel| kernel.verdict);
         Grid(vec![
             names(view, shown),
             times(0),
             times(1),
             changes(each().map(|kernel| kernel.change_pct)),
             Column::numbers("Noise", each().map(|k| or_missing(k.noise_pct, noise))).optional(),
-            Column::words("Verdict", verdicts().map(|(word, _)| word.to_owned()))
-                .toned(verdicts().map(|(_, tone)| tone)),
+            Column::words(
+                "Verdict",
+                verdicts().map(|v| format::judgement(v).to_owned()),
+            )
+            .toned(verdicts().map(tone)),
         ])
     }
 
@@ -111,11 +114,8 @@ impl<'a> Pair<'a> {
         let report = self.runs[run];
         let cell = |change: &&KernelChange| {
             let id = side(change, run)?.id;
-            let roofline = &report.kernels.iter().find(|k| k.id == id)?.roofline;
-            Some(match roofline.pct_of_roof {
-                Some(pct) => format!("{} {}", format::bound(roofline), format::percent(pct)),
-                None => format!("{MISSING}: {}", roofline.missing.as_ref()?),
-            })
+            let kernel = report.kernels.iter().find(|kernel| kernel.id == id)?;
+            Some(format::verdict(&kernel.roofline))
         };
         let cells = shown.iter().map(|k| cell(k).unwrap_or(MISSING.into()));
         Column::text(&report.name, cells)
@@ -228,14 +228,11 @@ fn changes(percents: impl Iterator<Item = Option<f64>>) -> Column {
     )
 }
 
-fn verdict(verdict: Verdict) -> (&'static str, Tone) {
+fn tone(verdict: Verdict) -> Tone {
     match verdict {
-        Verdict::Faster => ("faster", Tone::Good),
-        Verdict::Slower => ("slower", Tone::Bad),
-        Verdict::Unchanged => ("no change", Tone::Plain),
-        Verdict::New => ("new", Tone::Plain),
-        Verdict::Vanished => ("vanished", Tone::Plain),
-        Verdict::Untimed => ("not timed", Tone::Faint),
+        Verdict::Faster => Tone::Good,
+        Verdict::Slower => Tone::Bad,
+        _ => Tone::Plain,
     }
 }
 

@@ -141,12 +141,10 @@ fn achieved(roofline: &Roofline) -> String {
 }
 
 fn intensity(view: &View, roofline: &Roofline) -> String {
-    let counted_none = |total: &Option<f64>| *total == Some(0.0);
+    let operations = roofline.ops.values().flatten().copied().reduce(f64::max);
     match &roofline.point {
         Some(point) => view.number(point.intensity.get("hbm").copied()),
-        None if !roofline.ops.is_empty() && roofline.ops.values().all(counted_none) => {
-            "no ops".to_owned()
-        }
+        None if operations == Some(0.0) => "no ops".to_owned(),
         None => MISSING.to_owned(),
     }
 }

@@ -3,6 +3,7 @@
 mod blocks;
 mod channels;
 mod comparison;
+mod diagram;
 mod grid;
 mod kernels;
 mod page;

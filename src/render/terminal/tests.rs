@@ -228,9 +228,12 @@ fn a_comparison_stands_under_the_names_of_its_runs() {
     );
     assert_row(&text, "Kernel base tuned Change Noise Verdict");
     assert_row(&text, "gemm<128, 64> 600 µs 300 µs -50.0% ±2.0% faster");
-    assert_row(&text, "gemm<128, 64> BF16 matrix 50.0% BF16 matrix 100%");
-    assert_row(&text, "fused 10 500 µs HBM 50.0%");
-    assert_row(&text, "reduce 10 1.00 ms far below every roof 2.5%");
+    assert_row(
+        &text,
+        "gemm<128, 64> 50.0% of BF16 matrix 100% of BF16 matrix",
+    );
+    assert_row(&text, "fused 10 500 µs 50.0% of HBM");
+    assert_row(&text, "reduce 10 1.00 ms far below every roof");
     assert_row(&text, "2.1.0 L2 Hit Rate 62.5 75 +20.0% %");
     assert_row(&text, "7.2.0 Kernel Time 333,333 n/a n/a ns");
     assert_row(&text, "n/a for tuned in 7.2.0: not a metric of this chip.");

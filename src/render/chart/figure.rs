@@ -1,0 +1,108 @@
+//! A chart as shapes with text on top. It has a fixed width, and grows downwards as it is drawn.
+
+use plotters::style::{Color, RGBAColor};
+
+use super::geometry::{Point, point};
+use super::lettering::{Anchor, BODY, Label, NOTE, Style, TITLE};
+use super::palette::FAINT_INK;
+use crate::analyze::Report;
+use crate::render::format;
+
+pub const WIDTH: f64 = 1000.0;
+pub const MARGIN: f64 = 24.0;
+pub const RIGHT_EDGE: f64 = WIDTH - MARGIN;
+
+#[derive(Debug, Clone)]
+pub enum Shape {
+    /// By its top left and bottom right corners.
+    Rectangle(Point, Point),
+    /// With its width.
+    Line(Point, Point, f64),
+    /// Convex, with its corners clockwise.
+    Polygon(Vec<Point>),
+    /// With its radius.
+    Disc(Point, f64),
+}
+
+#[derive(Debug, Clone)]
+pub struct Figure {
+    pub title: String,
+    pub shapes: Vec<(Shape, RGBAColor)>,
+    pub labels: Vec<Label>,
+    /// How far down the drawing has come.
+    pub bottom: f64,
+}
+
+impl Figure {
+    pub fn new(title: &str, subtitle: &str) -> Self {
+        let mut figure = Self {
+            title: TITLE.shorten(title, RIGHT_EDGE - MARGIN),
+            shapes: Vec::new(),
+            labels: Vec::new(),
+            bottom: 14.0,
+        };
+        figure.paragraph(title, TITLE, 1);
+        figure.paragraph(subtitle, BODY.coloured(FAINT_INK), 2);
+        figure.bottom += 10.0;
+        figure
+    }
+
+    pub fn height(&self) -> f64 {
+        (self.bottom + 14.0).ceil()
+    }
+
+    pub fn fill(&mut self, shape: Shape, colour: impl Color) {
+        self.shapes.push((shape, colour.to_rgba()));
+    }
+
+    pub fn rectangle(&mut self, corner: Point, size: (f64, f64), colour: impl Color) {
+        let opposite = corner + point(size.0, size.1);
+        self.fill(Shape::Rectangle(corner, opposite), colour);
+    }
+
+    pub fn text(&mut self, text: &str, style: Style, at: Point, anchor: Anchor) {
+        if !text.is_empty() {
+            self.labels.push(Label::new(text, style, at, anchor));
+        }
+    }
+
+    /// Makes room for a row at the bottom, and gives the height of its middle.
+    pub fn row(&mut self, height: f64) -> f64 {
+        self.bottom += height;
+        self.bottom - height / 2.0
+    }
+
+    pub fn paragraph(&mut self, text: &str, style: Style, most_lines: usize) {
+        for line in style.wrap(text, RIGHT_EDGE - MARGIN, most_lines) {
+            let y = self.row(style.line_height());
+            self.text(&line, style, point(MARGIN, y), Anchor::Start);
+        }
+    }
+
+    pub fn note(&mut self, text: &str) {
+        self.paragraph(text, NOTE, 4);
+    }
+
+    /// Ends the chart with where the numbers of each run came from.
+    pub fn provenance(&mut self, runs: &[Report]) {
+        for report in runs {
+            let mut sentences = format::provenance(report);
+            if runs.len() > 1 && !sentences.is_empty() {
+                sentences.insert(0, format!("{}:", NOTE.shorten(&report.name, 200.0)));
+            }
+            self.note(&sentences.join(" "));
+        }
+    }
+}
+
+/// "base on MI300X (gfx942) [replayed, sampled]".
+pub fn run_title(report: &Report) -> String {
+    let name = BODY.shorten(&report.name, 260.0);
+    let title = format!("{name} on {}", format::device(&report.device));
+    let mut tags = format::data_tags(report);
+    tags.retain(|&tag| tag != format::REPAIRED_TAG);
+    match tags.is_empty() {
+        true => title,
+        false => format!("{title} [{}]", tags.join(", ")),
+    }
+}

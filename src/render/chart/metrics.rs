@@ -1,0 +1,186 @@
+//! The charts beside the roofline, for one kernel or for a whole run.
+
+use std::slice;
+
+use super::bars::{self, Bar};
+use super::figure::{Figure, run_title};
+use super::lettering::BODY;
+use super::palette::{MUTED, SERIES};
+use super::{heat_map, memory};
+use crate::analyze::Report;
+use crate::analyze::report::{Kernel, MetricValue};
+use crate::render::format;
+use crate::render::hierarchy::{self, Hierarchy, find};
+use crate::text::{list_some, readable_time};
+
+const SPEED_OF_LIGHT_BLOCK: u32 = 2;
+const TIMED_KERNELS: usize = 15;
+const INSTRUCTION_KINDS: [&str; 7] = ["valu", "matrix", "vmem", "lds", "salu", "smem", "branch"];
+
+/// Draws under the title, or gives nothing if the data is not there.
+type Chart = fn(&Subject, &mut Figure) -> Option<()>;
+
+const CHARTS: [(&str, Chart); 5] = [
+    ("Time by kernel", time_by_kernel),
+    ("Speed of light", speed_of_light),
+    (hierarchy::TITLE, memory_hierarchy),
+    ("Instruction mix", instruction_mix),
+    ("L2 channels", |subject, figure| {
+        heat_map::draw(figure, subject.metrics)
+    }),
+];
+
+pub struct Subject<'a> {
+    report: &'a Report,
+    kernel: Option<&'a Kernel>,
+    metrics: &'a [MetricValue],
+}
+
+impl<'a> Subject<'a> {
+    pub fn new(report: &'a Report, kernel: Option<&'a Kernel>) -> Self {
+        let metrics = kernel.map_or(&report.metrics, |kernel| &kernel.metrics);
+        Self {
+            report,
+            kernel,
+            metrics,
+        }
+    }
+
+    pub fn figures(&self) -> Vec<(&'static str, Figure)> {
+        let kernels = self
+            .kernel
+            .map_or(&self.report.kernels[..], slice::from_ref);
+        let scope = match kernels {
+            [kernel] => BODY.shorten(&kernel.short_name, 480.0),
+            _ => format::extent(self.report),
+        };
+        let subtitle = format!("{}: {scope}", run_title(self.report));
+        let drawn = |(title, chart): (&'static str, Chart)| {
+            let mut figure = Figure::new(title, &subtitle);
+            chart(self, &mut figure)?;
+            figure.provenance(slice::from_ref(self.report));
+            Some((title, figure))
+        };
+        CHARTS.into_iter().filter_map(drawn).collect()
+    }
+}
+
+fn time_by_kernel(subject: &Subject, figure: &mut Figure) -> Option<()> {
+    let kernels = &subject.report.kernels;
+    if subject.kernel.is_some() || subject.report.duration_ns.is_none() {
+        return None;
+    }
+    let bar = |name, kernels: &[Kernel], colour| {
+        let pct = kernels
+            .iter()
+            .filter_map(|k| k.pct_of_time)
+            .reduce(|a, b| a + b);
+        let time: f64 = kernels.iter().filter_map(|kernel| kernel.duration_ns).sum();
+        let figure = match pct {
+            Some(pct) => format!("{}, {}", format::percent(pct), readable_time(time)),
+            None => format!("{}: not timed", format::MISSING),
+        };
+        Bar {
+            name,
+            pct,
+            figure,
+            colour,
+        }
+    };
+    let (top, rest) = kernels.split_at(TIMED_KERNELS.min(kernels.len()));
+    let named = |k: &Kernel| format!("{} ({})", k.short_name, k.id);
+    let mut bars: Vec<Bar> = (top.iter())
+        .map(|kernel| bar(named(kernel), slice::from_ref(kernel), SERIES[0]))
+        .collect();
+    if !rest.is_empty() {
+        bars.push(bar(
+            format::quantity(rest.len(), "other kernel"),
+            rest,
+            MUTED,
+        ));
+    }
+    bars::draw(figure, &[(String::new(), bars)], "Share of all kernel time");
+    Some(())
+}
+
+fn speed_of_light(subject: &Subject, figure: &mut Figure) -> Option<()> {
+    let metrics = (subject.metrics.iter())
+        .filter(|metric| metric.info.table.block_id == SPEED_OF_LIGHT_BLOCK);
+    let bar = |metric: &MetricValue| {
+        let pct = metric.pct_of_peak.filter(|&pct| pct > 0.0)?;
+        let figure = match metric.info.unit.as_str() {
+            "%" => format::percent(pct),
+            unit => format!(
+                "{}, {} {unit}",
+                format::percent(pct),
+                format::number(metric.avg?)
+            ),
+        };
+        Some(Bar {
+            name: metric.info.name.clone(),
+            pct: Some(pct),
+            figure,
+            colour: SERIES[0],
+        })
+    };
+    let bars: Vec<Bar> = metrics.clone().filter_map(bar).collect();
+    if bars.is_empty() {
+        return None;
+    }
+    bars::draw(
+        figure,
+        &[(String::new(), bars)],
+        "Percent of the data sheet's peak",
+    );
+    let zero = metrics.clone().filter(|metric| metric.avg == Some(0.0));
+    let zero = list_some(zero.map(|metric| &metric.info.name), 12);
+    if !zero.is_empty() {
+        figure.note(&format!("Zero: {zero}."));
+    }
+    missing(figure, metrics);
+    Some(())
+}
+
+fn memory_hierarchy(subject: &Subject, figure: &mut Figure) -> Option<()> {
+    memory::draw(
+        figure,
+        &Hierarchy::of(subject.metrics, &subject.report.roofs)?,
+    );
+    Some(())
+}
+
+fn instruction_mix(subject: &Subject, figure: &mut Figure) -> Option<()> {
+    let metrics: Vec<&MetricValue> = (INSTRUCTION_KINDS.iter())
+        .filter_map(|kind| find(subject.metrics, &format!("{kind}_instructions")))
+        .collect();
+    let counted = || metrics.iter().filter_map(|m| Some((m, m.avg?)));
+    let total: f64 = counted().map(|(_, count)| count).sum();
+    if total <= 0.0 || counted().count() < 2 {
+        return None;
+    }
+    let bars = counted().map(|(metric, count)| {
+        let pct = 100.0 * count / total;
+        Bar {
+            name: metric.info.name.clone(),
+            pct: Some(pct),
+            figure: format!("{}, {}", format::percent(pct), format::number(count)),
+            colour: SERIES[0],
+        }
+    });
+    let axis_title = format!("Share of the counted {}", metrics[0].info.unit);
+    bars::draw(figure, &[(String::new(), bars.collect())], &axis_title);
+    missing(figure, metrics.into_iter());
+    Some(())
+}
+
+/// Names the metrics that have no bar, by cause.
+fn missing<'a>(figure: &mut Figure, metrics: impl Iterator<Item = &'a MetricValue>) {
+    let causes = metrics.filter_map(|m| Some((format::cause(m.missing.as_ref()?), &m.info.name)));
+    for (cause, names) in format::grouped(causes) {
+        figure.note(&format!(
+            "{} ({cause}): {}.",
+            format::MISSING,
+            list_some(names, 8)
+        ));
+    }
+}

@@ -1,0 +1,196 @@
+//! The logarithmic axes of intensity and performance.
+
+use std::ops::Range;
+
+use plotters::coord::CoordTranslate;
+use plotters::coord::cartesian::Cartesian2d;
+use plotters::coord::combinators::{IntoLogRange, LogCoord};
+
+use super::roofs::Roofs;
+use super::tracks::Tracks;
+use crate::render::chart::figure::{Figure, MARGIN, RIGHT_EDGE};
+use crate::render::chart::geometry::{Point, UP, point, span};
+use crate::render::chart::lettering::{Anchor, BODY, Label, Style};
+use crate::render::chart::palette::{FAINT_INK, GRID, INK, WASH};
+use crate::render::format;
+
+const LEFT: f64 = 96.0;
+const HEIGHT: f64 = 480.0;
+const AXIS_TITLE: Style = Style::new(15.0, INK);
+/// Rates are in GOP/s, and the axis is in TOP/s.
+const GIGA_TO_TERA: i32 = -3;
+const MOST_DECADES_WITH_MINOR_LINES: usize = 9;
+const MOST_TICKS: usize = 14;
+/// plotters maps to whole numbers, so it is given a finer canvas.
+const PRECISION: f64 = 100.0;
+/// Keeps the products of absurd inputs finite.
+const EXTREME: f64 = 1e30;
+
+pub struct Axes {
+    plane: Cartesian2d<LogCoord<f64>, LogCoord<f64>>,
+    pub intensity: Range<f64>,
+    pub rate: Range<f64>,
+    top: f64,
+}
+
+impl Axes {
+    /// Holds every marker and every ridge, and enough of each roof to write on.
+    pub fn new(top: f64, tracks: &Tracks, roofs: &Roofs) -> Self {
+        let (mut x_min, mut x_max) = span(tracks.markers().map(|marker| marker.1));
+        let (mut y_min, mut y_max) = span(tracks.markers().map(|marker| marker.2));
+        let (narrowest, widest) = span(roofs.memory.iter().map(|roof| roof.value));
+        let (lowest, highest) = span(roofs.compute.iter().map(|roof| roof.value));
+        if !roofs.compute.is_empty() {
+            y_min = y_min.min(lowest / 8.0);
+            y_max = y_max.max(highest);
+        }
+        if !roofs.memory.is_empty() {
+            x_min = x_min.min(y_max / widest / 15.0);
+            x_max = x_max.max(y_max / narrowest * 4.0);
+        }
+        let (intensity, rate) = (padded(x_min, x_max, 0.05), padded(y_min, y_max, 0.08));
+        let fine = |length: f64| (length * PRECISION) as i32;
+        let canvas = (fine(LEFT)..fine(RIGHT_EDGE), fine(top + HEIGHT)..fine(top));
+        let plane = Cartesian2d::new(
+            intensity.clone().log_scale(),
+            rate.clone().log_scale(),
+            canvas,
+        );
+        Self {
+            plane,
+            intensity,
+            rate,
+            top,
+        }
+    }
+
+    pub fn at(&self, intensity: f64, rate: f64) -> Point {
+        let within = |value: f64, range: &Range<f64>| value.clamp(range.start, range.end);
+        let value = (within(intensity, &self.intensity), within(rate, &self.rate));
+        let (x, y) = self.plane.translate(&value);
+        point(x.into(), y.into()) * PRECISION.recip()
+    }
+
+    /// Top left and bottom right.
+    pub fn corners(&self) -> (Point, Point) {
+        (point(LEFT, self.top), point(RIGHT_EDGE, self.top + HEIGHT))
+    }
+
+    pub fn draw(&self, figure: &mut Figure, tracks: &Tracks) {
+        let (min, max) = self.corners();
+        let (width, height) = (max.x - min.x, max.y - min.y);
+        let x_of = |intensity| self.at(intensity, 1.0).x;
+        let y_of = |rate| self.at(1.0, rate).y;
+        let (x_ticks, y_ticks) = (ticks(&self.intensity, 0), ticks(&self.rate, GIGA_TO_TERA));
+        for (is_major, colour) in [(false, WASH), (true, GRID)] {
+            let of_kind = |tick: &&Tick| tick.label.is_some() == is_major;
+            for tick in x_ticks.iter().filter(of_kind) {
+                figure.rectangle(point(x_of(tick.value) - 0.5, min.y), (1.0, height), colour);
+            }
+            for tick in y_ticks.iter().filter(of_kind) {
+                figure.rectangle(point(min.x, y_of(tick.value) - 0.5), (width, 1.0), colour);
+            }
+        }
+        for (value, label) in x_ticks.iter().filter_map(Tick::labelled) {
+            figure.rectangle(point(x_of(value) - 0.5, max.y), (1.0, 5.0), FAINT_INK);
+            figure.text(
+                label,
+                BODY,
+                point(x_of(value), max.y + 17.0),
+                Anchor::Middle,
+            );
+        }
+        for (value, label) in y_ticks.iter().filter_map(Tick::labelled) {
+            figure.rectangle(point(min.x - 5.0, y_of(value) - 0.5), (5.0, 1.0), FAINT_INK);
+            figure.text(label, BODY, point(min.x - 9.0, y_of(value)), Anchor::End);
+        }
+        for corner in [min, point(min.x, max.y)] {
+            figure.rectangle(corner, (width + 1.0, 1.0), FAINT_INK);
+        }
+        for corner in [min, point(max.x, min.y)] {
+            figure.rectangle(corner, (1.0, height), FAINT_INK);
+        }
+        self.titles(figure, tracks);
+    }
+
+    fn titles(&self, figure: &mut Figure, tracks: &Tracks) {
+        let (min, max) = self.corners();
+        let middle = (min + max) * 0.5;
+        let is_floating = tracks
+            .spots()
+            .all(|spot| format::work_unit(spot.op) == "FLOP");
+        let unit = if is_floating { "FLOP" } else { "OP" };
+        figure.bottom = max.y + 28.0;
+        let at = point(middle.x, figure.row(26.0));
+        let title = format!("Arithmetic intensity ({unit}/byte)");
+        figure.text(&title, AXIS_TITLE, at, Anchor::Middle);
+        let title = format!("Performance (T{unit}/s)");
+        let label = Label::new(
+            &title,
+            AXIS_TITLE,
+            point(MARGIN + 6.0, middle.y),
+            Anchor::Middle,
+        );
+        figure.labels.push(label.along(UP));
+    }
+}
+
+/// Wider at each end by that share of its decades, and never under two decades in all.
+fn padded(min: f64, max: f64, share: f64) -> Range<f64> {
+    let [min, max] = [min, max].map(|end| end.clamp(EXTREME.recip(), EXTREME).log10());
+    let padding = ((max - min) * share).max((2.0 - (max - min)) / 2.0);
+    10_f64.powf(min - padding)..10_f64.powf(max + padding)
+}
+
+struct Tick {
+    value: f64,
+    label: Option<String>,
+}
+
+impl Tick {
+    fn labelled(&self) -> Option<(f64, &str)> {
+        Some((self.value, self.label.as_deref()?))
+    }
+}
+
+/// Labelled powers of ten, shown `shift` decades off, and their multiples where there is room.
+fn ticks(range: &Range<f64>, shift: i32) -> Vec<Tick> {
+    let (first, last) = (
+        range.start.log10().floor() as i32,
+        range.end.log10().floor() as i32,
+    );
+    let decades = (last - first) as usize;
+    let is_plain = first + shift >= -4 && last + shift <= 4;
+    let multiples = if decades <= MOST_DECADES_WITH_MINOR_LINES {
+        9
+    } else {
+        1
+    };
+    let exponents = (first..=last).step_by(decades.div_ceil(MOST_TICKS).max(1));
+    let ticks = exponents.flat_map(|exponent| {
+        (1..=multiples).map(move |multiple| Tick {
+            value: f64::from(multiple) * 10_f64.powi(exponent),
+            label: (multiple == 1).then(|| power_of_ten(exponent + shift, is_plain)),
+        })
+    });
+    ticks.filter(|tick| range.contains(&tick.value)).collect()
+}
+
+fn power_of_ten(exponent: i32, is_plain: bool) -> String {
+    const RAISED: [char; 10] = ['⁰', '¹', '²', '³', '⁴', '⁵', '⁶', '⁷', '⁸', '⁹'];
+    if is_plain {
+        return format::fixed(
+            10_f64.powi(exponent),
+            exponent.min(0).unsigned_abs() as usize,
+        );
+    }
+    let raise = |digit: char| {
+        digit
+            .to_digit(10)
+            .map_or('⁻', |digit| RAISED[digit as usize])
+    };
+    format!(
+        "10{}",
+        exponent.to_string().chars().map(raise).collect::<String>()
+    )
+}

@@ -1,0 +1,70 @@
+//! What takes the roofline's place when no kernel has an intensity: bandwidths against their roofs.
+
+use super::legend;
+use super::tracks::Tracks;
+use crate::analyze::Report;
+use crate::ceilings::RoofSource;
+use crate::render::chart::bars::{self, Bar, Group};
+use crate::render::chart::figure::Figure;
+use crate::render::chart::lettering::BODY;
+use crate::render::chart::palette::SERIES;
+use crate::render::format;
+
+pub const KERNELS: usize = 8;
+
+pub fn draw(figure: &mut Figure, runs: &[Report], tracks: &Tracks) {
+    let shown = (KERNELS / runs.len().max(1)).max(1);
+    let groups: Vec<Group> = (tracks.levels.iter())
+        .map(|level| (heading(runs, level), level_bars(runs, tracks, shown, level)))
+        .filter(|(_, bars)| !bars.is_empty())
+        .collect();
+    if groups.is_empty() {
+        figure.paragraph("No kernel has a known bandwidth.", BODY, 1);
+    } else {
+        bars::draw(figure, &groups, "Percent of the roof");
+        if tracks.unplotted.len() > shown {
+            let all = format::quantity(tracks.unplotted.len(), "kernel");
+            figure.note(&format!(
+                "These are the longest {shown} of {all}; -k selects others."
+            ));
+        }
+    }
+    legend::unplotted(figure, "Not plotted on a roofline", &tracks.unplotted);
+}
+
+/// "HBM: roof 5.30 TB/s (data sheet)", with each run's roof where they differ.
+fn heading(runs: &[Report], level: &str) -> String {
+    let roof = |report: &Report| match report.roofs.get(level) {
+        Some(roof) if roof.source == RoofSource::Measured => format::rate(level, roof.value),
+        Some(roof) => format!("{} (data sheet)", format::rate(level, roof.value)),
+        None => "unknown".to_owned(),
+    };
+    let mut roofs: Vec<String> = runs.iter().map(roof).collect();
+    roofs.dedup();
+    format!("{}: roof {}", format::roof_name(level), roofs.join(" → "))
+}
+
+fn level_bars(runs: &[Report], tracks: &Tracks, shown: usize, level: &str) -> Vec<Bar> {
+    let coloured = tracks.unplotted.iter().take(shown).zip(SERIES);
+    let kernels =
+        coloured.flat_map(|(track, colour)| track.kernels.iter().map(move |k| (k, colour)));
+    let bars = kernels.filter_map(|(&(run, kernel), colour)| {
+        let rate = *kernel.roofline.rates.get(level)?;
+        let pct = runs[run]
+            .roofs
+            .get(level)
+            .map(|roof| 100.0 * rate / roof.value);
+        let pct = pct.filter(|pct| pct.is_finite());
+        let share = pct.map(|pct| format!("{}, ", format::percent(pct)));
+        Some(Bar {
+            name: match runs.len() {
+                1 => format!("{} ({})", kernel.short_name, kernel.id),
+                _ => format!("{} in {}", kernel.short_name, runs[run].name),
+            },
+            pct,
+            figure: share.unwrap_or_default() + &format::rate(level, rate),
+            colour,
+        })
+    });
+    bars.collect()
+}

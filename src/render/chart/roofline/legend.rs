@@ -1,0 +1,236 @@
+//! What stands under the plot: the key to the markers, and a row for each of the main kernels.
+
+use plotters::style::RGBColor;
+
+use super::marks::{Marker, radius};
+use super::tracks::{Track, Tracks};
+use crate::analyze::comparison::Verdict;
+use crate::analyze::{Analysis, Report};
+use crate::render::chart::figure::{Figure, MARGIN, RIGHT_EDGE};
+use crate::render::chart::geometry::point;
+use crate::render::chart::lettering::{Anchor, NOTE, Style};
+use crate::render::chart::palette::{FAINT_INK, GRID, INK, MUTED, ROOF};
+use crate::render::format::{self, or_missing};
+use crate::text::list_some;
+
+const ROW: f64 = 20.0;
+const CELL: Style = Style::new(13.0, INK);
+const UNPLOTTED_ROWS: usize = 5;
+const WHOLE_NAME_LINES: usize = 12;
+
+/// Where the tag, name, share, rate and verdict stand, and how wide they may be.
+const COLUMNS: [(f64, Anchor, f64); 5] = [
+    (MARGIN + 18.0, Anchor::Start, 38.0),
+    (MARGIN + 58.0, Anchor::Start, 370.0),
+    (510.0, Anchor::End, 54.0),
+    (530.0, Anchor::Start, 266.0),
+    (806.0, Anchor::Start, RIGHT_EDGE - 806.0),
+];
+
+pub fn draw(figure: &mut Figure, analysis: &Analysis, tracks: &Tracks) {
+    key(figure, analysis.runs(), tracks);
+    let last_title = if tracks.runs > 1 {
+        "Time per launch"
+    } else {
+        "Bound"
+    };
+    row(
+        figure,
+        None,
+        NOTE,
+        ["", "Kernel", "Time", "Performance", last_title],
+    );
+    figure.rectangle(
+        point(MARGIN, figure.bottom),
+        (RIGHT_EDGE - MARGIN, 1.0),
+        GRID,
+    );
+    figure.bottom += 3.0;
+    for (track, colour) in tracks.featured() {
+        kernel_row(
+            figure,
+            tracks,
+            track,
+            Some(colour),
+            &performance(track, tracks),
+        );
+    }
+    let others = tracks.others();
+    if !others.is_empty() {
+        let name = format!(
+            "{}, at one level each",
+            format::quantity(others.len(), "other kernel")
+        );
+        let share = format::percent(others.iter().map(Track::pct_of_time).sum());
+        let share = if tracks.runs > 1 { "" } else { &share };
+        row(figure, Some(MUTED), CELL, ["", &name, share, "", ""]);
+    }
+    let (listed, rest) = tracks
+        .unplotted
+        .split_at(UNPLOTTED_ROWS.min(tracks.unplotted.len()));
+    for track in listed {
+        kernel_row(
+            figure,
+            tracks,
+            track,
+            None,
+            &format!("not plotted: {}", track.reason),
+        );
+    }
+    figure.bottom += 8.0;
+    unplotted(figure, "Also not plotted", rest);
+}
+
+/// Names the kernels under each reason for which they are not in the plot.
+pub fn unplotted(figure: &mut Figure, lead: &str, tracks: &[Track]) {
+    let name = |track: &Track| NOTE.shorten(&track.kernel().short_name, 260.0);
+    for (reason, tracks) in format::grouped(tracks.iter().map(|track| (&track.reason, track))) {
+        let names = list_some(tracks.into_iter().map(name), 4);
+        figure.note(&format!("{lead} ({reason}): {names}."));
+    }
+}
+
+fn key(figure: &mut Figure, runs: &[Report], tracks: &Tracks) {
+    let y = figure.row(36.0);
+    let mut x = MARGIN;
+    let mut entry = |figure: &mut Figure, marker: Option<(&'static str, f64, bool)>, text: &str| {
+        if let Some((level, radius, hollow)) = marker {
+            let at = point(x + radius, y);
+            let colour = ROOF;
+            Marker {
+                level,
+                at,
+                radius,
+                colour,
+                hollow,
+            }
+            .draw(figure);
+            x += 2.0 * radius + 6.0;
+        }
+        let style = CELL.coloured(if marker.is_some() { INK } else { FAINT_INK });
+        figure.text(text, style, point(x, y), Anchor::Start);
+        x += style.width(text) + 14.0;
+    };
+    entry(figure, None, "Bytes at");
+    let levels = tracks.marked_levels();
+    for level in &levels {
+        entry(figure, Some((level, 5.5, false)), &format::roof_name(level));
+    }
+    entry(
+        figure,
+        None,
+        if tracks.by_dispatch {
+            "A dispatch's share of time"
+        } else {
+            "Share of time"
+        },
+    );
+    for pct in [1.0, 25.0, 100.0] {
+        entry(
+            figure,
+            Some((levels[0], radius(pct), false)),
+            &format!("{pct}%"),
+        );
+    }
+    if let [first, between @ .., last] = runs {
+        let earlier = if between.is_empty() {
+            &first.name
+        } else {
+            "earlier runs"
+        };
+        entry(figure, None, "Run");
+        entry(
+            figure,
+            Some((levels[0], 5.5, true)),
+            &CELL.shorten(earlier, 130.0),
+        );
+        entry(
+            figure,
+            Some((levels[0], 5.5, false)),
+            &CELL.shorten(&last.name, 130.0),
+        );
+    }
+}
+
+fn row(figure: &mut Figure, swatch: Option<RGBColor>, style: Style, cells: [&str; 5]) {
+    let y = figure.row(ROW);
+    if let Some(colour) = swatch {
+        figure.rectangle(point(MARGIN, y - 6.0), (12.0, 12.0), colour);
+    }
+    for (cell, (x, anchor, width)) in cells.into_iter().zip(COLUMNS) {
+        figure.text(&style.shorten(cell, width), style, point(x, y), anchor);
+    }
+}
+
+fn kernel_row(
+    figure: &mut Figure,
+    tracks: &Tracks,
+    track: &Track,
+    swatch: Option<RGBColor>,
+    rate: &str,
+) {
+    let kernel = track.kernel();
+    let share = or_missing(kernel.pct_of_time, format::percent);
+    let verdict = match kernel.roofline.bound {
+        _ if tracks.runs > 1 => change(track),
+        Some(_) => format::verdict(&kernel.roofline),
+        None => "unknown: counters lacking".to_owned(),
+    };
+    let style = CELL.coloured(swatch.map_or(FAINT_INK, |_| INK));
+    row(
+        figure,
+        swatch,
+        style,
+        [&track.tag, &kernel.short_name, &share, rate, &verdict],
+    );
+}
+
+fn performance(track: &Track, tracks: &Tracks) -> String {
+    let (first, last) = (&track.spots[0], &track.spots[track.spots.len() - 1]);
+    let [first_rate, last_rate] = [first, last].map(|spot| format::rate(spot.op, spot.rate));
+    match track.spots.len() {
+        1 => format!("{last_rate}, {}", format::roof_name(last.op)),
+        count if tracks.by_dispatch => {
+            format!(
+                "{}, {}",
+                format::quantity(count, "dispatch"),
+                format::roof_name(last.op)
+            )
+        }
+        _ => format!("{first_rate} → {last_rate}"),
+    }
+}
+
+fn change(track: &Track) -> String {
+    let Some(change) = track.change else {
+        return format::judgement(Verdict::Vanished).to_owned();
+    };
+    let word = format::judgement(change.verdict);
+    match change.change_pct {
+        Some(pct) if change.verdict != Verdict::Unchanged => {
+            format!("{word}, {}", format::change(pct))
+        }
+        _ => word.to_owned(),
+    }
+}
+
+pub fn whole_names(figure: &mut Figure, tracks: &Tracks) {
+    let featured = tracks.featured().map(|(track, _)| track);
+    let unplotted = tracks.unplotted.iter().take(super::bandwidth::KERNELS);
+    figure.bottom += 4.0;
+    for track in featured.chain(unplotted) {
+        let tag_at = point(MARGIN, figure.bottom + NOTE.line_height() / 2.0);
+        let tag = if track.tag.is_empty() {
+            "–"
+        } else {
+            &track.tag
+        };
+        figure.text(tag, NOTE.bold(), tag_at, Anchor::Start);
+        let left = COLUMNS[1].0;
+        for line in NOTE.wrap(&track.kernel().name, RIGHT_EDGE - left, WHOLE_NAME_LINES) {
+            let y = figure.row(NOTE.line_height());
+            figure.text(&line, NOTE.coloured(INK), point(left, y), Anchor::Start);
+        }
+        figure.bottom = figure.bottom.max(tag_at.y + NOTE.line_height() / 2.0) + 3.0;
+    }
+}

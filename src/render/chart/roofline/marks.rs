@@ -1,0 +1,227 @@
+//! The kernels in the plot: a shape for each level, a colour for each kernel, and arrows between
+//! runs.
+
+use std::collections::HashSet;
+
+use plotters::style::{Color, RGBColor};
+
+use super::axes::Axes;
+use super::placement::{self, Placement};
+use super::tracks::{Spot, Track, Tracks};
+use crate::render::chart::figure::{Figure, Shape};
+use crate::render::chart::geometry::{Point, Quad, point, span};
+use crate::render::chart::lettering::{Anchor, Label, Style};
+use crate::render::chart::palette::{INK, MUTED, PAPER};
+
+const TAG: Style = Style::new(12.5, INK).bold();
+const OTHERS_RADIUS: f64 = 3.2;
+/// Of markers that fall in one square of this size, only the first is drawn.
+const RESOLUTION: f64 = 3.0;
+const ARROW_HEAD: f64 = 10.0;
+
+/// The area above the smallest marker's grows with the share of time.
+pub fn radius(pct_of_time: f64) -> f64 {
+    (4.5_f64.powi(2) + 1.6 * pct_of_time.clamp(0.0, 100.0)).sqrt()
+}
+
+#[derive(Clone, Copy)]
+pub struct Marker {
+    pub level: &'static str,
+    pub at: Point,
+    pub radius: f64,
+    pub colour: RGBColor,
+    /// For a run before the last.
+    pub hollow: bool,
+}
+
+impl Marker {
+    /// The shapes have about the same area.
+    fn shape(&self, radius: f64) -> Shape {
+        let corners: &[(f64, f64)] = match self.level {
+            "l2" => &[(-0.89, -0.89), (0.89, -0.89), (0.89, 0.89), (-0.89, 0.89)],
+            "l1" => &[(0.0, -1.4), (1.21, 0.7), (-1.21, 0.7)],
+            "lds" => &[(0.0, -1.25), (1.25, 0.0), (0.0, 1.25), (-1.25, 0.0)],
+            _ => return Shape::Disc(self.at, radius),
+        };
+        Shape::Polygon(
+            corners
+                .iter()
+                .map(|&(x, y)| self.at + point(x, y) * radius)
+                .collect(),
+        )
+    }
+
+    pub fn draw(&self, figure: &mut Figure) {
+        figure.fill(self.shape(self.radius + 1.0), PAPER);
+        figure.fill(self.shape(self.radius), self.colour);
+        if self.hollow {
+            figure.fill(self.shape(self.radius - 2.0), PAPER);
+        }
+    }
+
+    fn area(&self) -> Quad {
+        Quad::around(self.at, self.radius)
+    }
+}
+
+pub struct Marks<'a> {
+    others: Vec<Marker>,
+    featured: Vec<Marker>,
+    /// Each joins the levels of one spot.
+    ties: Vec<(Point, Point, RGBColor)>,
+    arrows: Vec<(Marker, Marker)>,
+    tags: Vec<(&'a str, Marker)>,
+}
+
+impl<'a> Marks<'a> {
+    pub fn new(tracks: &'a Tracks, axes: &Axes) -> Self {
+        let markers = |spot: &Spot, colour| -> Vec<Marker> {
+            let marker = |&(level, intensity)| Marker {
+                level,
+                at: axes.at(intensity, spot.rate),
+                radius: radius(spot.pct_of_time),
+                colour,
+                hollow: spot.run + 1 < tracks.runs,
+            };
+            spot.intensities.iter().map(marker).collect()
+        };
+        let others = tracks.others().iter().flat_map(|track| &track.spots);
+        let mut marks = Self {
+            others: others.map(|spot| markers(spot, MUTED)[0]).collect(),
+            featured: Vec::new(),
+            ties: Vec::new(),
+            arrows: Vec::new(),
+            tags: Vec::new(),
+        };
+        for (track, colour) in tracks.featured() {
+            marks.add(
+                track,
+                track
+                    .spots
+                    .iter()
+                    .map(|spot| markers(spot, colour))
+                    .collect(),
+            );
+        }
+        marks.others.retain(|marker| !marker.hollow);
+        thin_out(&mut marks.others);
+        thin_out(&mut marks.featured);
+        // Small markers go on top of large ones, and filled ones on top of their past.
+        (marks.featured)
+            .sort_by(|a, b| b.hollow.cmp(&a.hollow).then(b.radius.total_cmp(&a.radius)));
+        marks
+    }
+
+    fn add(&mut self, track: &'a Track, spots: Vec<Vec<Marker>>) {
+        if let [markers] = &spots[..] {
+            let (left, right) = span(markers.iter().map(|marker| marker.at.x));
+            let Marker { at, colour, .. } = markers[0];
+            self.ties
+                .push((point(left, at.y), point(right, at.y), colour));
+        }
+        for pair in spots.windows(2).filter(|pair| pair[0][0].hollow) {
+            for before in &pair[0] {
+                let after = pair[1].iter().find(|after| after.level == before.level);
+                self.arrows.extend(after.map(|after| (*before, *after)));
+            }
+        }
+        self.tags
+            .extend(spots.last().map(|markers| (track.tag.as_str(), markers[0])));
+        self.featured.extend(spots.into_iter().flatten());
+    }
+
+    /// Tells the labels what to keep clear of.
+    pub fn reserve(&self, placement: &mut Placement) {
+        for marker in &self.featured {
+            placement.avoid(marker.area(), placement::MARKER);
+        }
+        for (before, after) in &self.arrows {
+            placement.avoid(Quad::along(before.at, after.at, 2.0), placement::LINE);
+        }
+        for &(from, to, _) in &self.ties {
+            placement.avoid(Quad::along(from, to, 1.0), placement::LINE / 2);
+        }
+        // A sample is enough to tell a crowd from open space.
+        let stride = self.others.len().div_ceil(200).max(1);
+        for marker in self.others.iter().step_by(stride) {
+            placement.avoid(
+                Quad::around(marker.at, OTHERS_RADIUS),
+                placement::MINOR_MARKER,
+            );
+        }
+    }
+
+    pub fn draw(&self, figure: &mut Figure, placement: &mut Placement) {
+        for marker in &self.others {
+            figure.fill(marker.shape(OTHERS_RADIUS), marker.colour.mix(0.7));
+        }
+        for &(from, to, colour) in self.ties.iter().filter(|tie| tie.0 != tie.1) {
+            figure.fill(Shape::Line(from, to, 1.2), colour.mix(0.45));
+        }
+        for marker in &self.featured {
+            marker.draw(figure);
+        }
+        for (before, after) in &self.arrows {
+            arrow(figure, before, after);
+        }
+        for (tag, marker) in &self.tags {
+            figure
+                .labels
+                .extend(placement.place(tag_places(tag, marker)));
+        }
+    }
+}
+
+fn thin_out(markers: &mut Vec<Marker>) {
+    let mut seen = HashSet::new();
+    markers.retain(|marker| {
+        let cell = [marker.at.x, marker.at.y].map(|at| (at / RESOLUTION) as i32);
+        seen.insert((cell, marker.level, marker.colour.rgb(), marker.hollow))
+    });
+}
+
+/// From edge to edge; between markers that nearly touch, from middle to middle.
+fn arrow(figure: &mut Figure, before: &Marker, after: &Marker) {
+    let (distance, direction) = (
+        (after.at - before.at).length(),
+        (after.at - before.at).direction(),
+    );
+    let (from, tip, colour) = match distance - before.radius - after.radius {
+        _ if distance < ARROW_HEAD / 2.0 => return,
+        ..ARROW_HEAD => (before.at, after.at, INK),
+        _ => (
+            before.at + direction * before.radius,
+            after.at - direction * after.radius,
+            after.colour,
+        ),
+    };
+    let head = ARROW_HEAD.min(distance * 0.6);
+    let (base, aside) = (tip - direction * head, direction.turned() * (head * 0.45));
+    figure.fill(Shape::Line(from, base + direction, 1.8), colour);
+    figure.fill(
+        Shape::Polygon(vec![base + aside, tip, base - aside]),
+        colour,
+    );
+}
+
+/// Around the marker, the nearest ring first.
+fn tag_places(tag: &str, marker: &Marker) -> Vec<Label> {
+    let half = point(TAG.width(tag) / 2.0, TAG.size * 0.6);
+    let sides = [
+        (1.0, 0.0),
+        (0.0, -1.0),
+        (0.0, 1.0),
+        (0.85, -0.85),
+        (0.85, 0.85),
+        (-0.85, -0.85),
+        (-0.85, 0.85),
+    ];
+    let style = TAG.coloured(marker.colour);
+    let places = [2.5, 9.0, 17.0].into_iter().flat_map(|gap| {
+        let reach = half + point(1.0, 1.0) * (marker.radius + gap);
+        sides.map(|(x, y)| marker.at + point(x * reach.x, y * reach.y))
+    });
+    places
+        .map(|at| Label::new(tag, style, at, Anchor::Middle))
+        .collect()
+}
