@@ -146,9 +146,19 @@ impl Decimal {
         let whole: u64 = format!("0{whole}").parse().ok()?;
         (!self.negative).then_some(Timestamp {
             whole: whole.checked_mul(step)?,
-            fraction: format!("0{fraction}e-{decimals}").parse().ok()?,
+            fraction: match self.as_printed_double() {
+                Some(double) => double.fract(),
+                None => format!("0{fraction}e-{decimals}").parse().ok()?,
+            },
             step,
         })
+    }
+
+    /// pandas prints a double in the fewest digits that identify it, so `…453.2` is `…453.25`.
+    fn as_printed_double(&self) -> Option<f64> {
+        let double = self.to_f64().filter(|double| double.fract() != 0.0)?;
+        let decimals = self.exponent.min(0).unsigned_abs() as usize;
+        (format!("{double:.decimals$}").replace('.', "") == self.digits).then_some(double)
     }
 
     pub fn to_integer(&self) -> Option<u64> {

@@ -146,12 +146,21 @@ fn numbers_that_may_have_lost_digits_get_a_warning() {
 
 #[test]
 fn timestamps_are_subtracted_exactly() {
-    let (_folder, path) = saved("id,value\n18014398509481985.25,1.8014398509481992E+16\n");
+    assert_eq!(
+        duration("18014398509481985.25,1.8014398509481992E+16"),
+        Some(6.75)
+    );
+    assert_eq!(
+        duration("1248227793203453.2,1248227793203460.0"),
+        Some(6.75)
+    );
+}
+
+fn duration(start_and_end: &str) -> Option<f64> {
+    let (_folder, path) = saved(format!("id,value\n{start_and_end}\n"));
     let table = Table::open(&path, &KNOWN).unwrap();
     let [start, end] = ["id", "value"].map(|name| table.require(&[name]).unwrap());
-    let duration =
-        table.peek(|row| Some(row.timestamp(end).ok()??.since(row.timestamp(start).ok()??)));
-    assert_eq!(duration, Some(6.75));
+    table.peek(|row| Some(row.timestamp(end).ok()??.since(row.timestamp(start).ok()??)))
 }
 
 #[test]

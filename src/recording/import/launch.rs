@@ -118,7 +118,12 @@ impl LaunchColumns {
         if written.is_empty() {
             row.doubt(self.kernel, UNNAMED);
         }
-        names::kernel(&written)
+        let name = names::kernel(&written);
+        // 1.x leaves a space where it removes `[clone .kd]`; unlike padding, it is on one side only.
+        match row.raw(self.kernel).trim_ascii() {
+            [b'"', b'!'..=u8::MAX, .., b')', b' ', b'"'] => name + " ",
+            _ => name,
+        }
     }
 
     fn resources(&self, row: &Row) -> Result<Option<Resources>> {
