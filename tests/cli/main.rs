@@ -13,3 +13,4 @@ mod input_files;
 mod input_limits;
 mod layering;
 mod lookup;
+mod supervision;

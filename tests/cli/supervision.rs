@@ -1,0 +1,144 @@
+//! What the command and rcompute owe each other: input, output and signals.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
+
+use rustix::process::Signal;
+
+use crate::support::finish;
+use crate::support::stand_in::*;
+
+const FLAGS: [&str; 2] = ["--roof-only", "--no-roof"];
+
+fn machine() -> Machine {
+    Machine::new(&Scenario::default())
+}
+
+fn shell(machine: &Machine, script: &str) -> Command {
+    machine.profiling(&FLAGS, &["sh", "-c", script])
+}
+
+/// Returns once the script has written its pid to the file `started`.
+fn start(machine: &Machine, command: &mut Command) -> (Child, String) {
+    let child = command
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    let pid = || fs::read_to_string(machine.folder().join("started")).unwrap_or_default();
+    wait_until("the command has started", || pid().ends_with('\n'));
+    (child, pid().trim().to_owned())
+}
+
+fn is_stopped(pid: impl std::fmt::Display) -> bool {
+    fs::read_to_string(format!("/proc/{pid}/status"))
+        .unwrap()
+        .contains("(stopped)")
+}
+
+#[test]
+fn every_pass_reads_the_same_input_from_a_file_or_a_pipe() {
+    let input: String = (0..5000).map(|number| format!("{number}\n")).collect();
+    for is_piped in [false, true] {
+        let machine = machine();
+        fs::write(machine.path("input"), &input).unwrap();
+        let (reader, mut writer) = std::io::pipe().unwrap();
+        writer.write_all(input.as_bytes()).unwrap();
+        drop(writer);
+        let stdin = match is_piped {
+            true => Stdio::from(reader),
+            false => File::open(machine.path("input")).unwrap().into(),
+        };
+        finish(shell(&machine, "cat >> seen").stdin(stdin)).exits(0);
+        let seen = fs::read_to_string(machine.folder().join("seen")).unwrap();
+        assert_eq!(seen, input.repeat(3));
+    }
+}
+
+#[test]
+fn a_command_that_reads_nothing_leaves_a_pipe_to_its_next_reader() {
+    let machine = machine();
+    let (reader, mut writer) = std::io::pipe().unwrap();
+    writer.write_all(b"next\n").unwrap();
+    drop(writer);
+    finish(shell(&machine, "true").stdin(reader.try_clone().unwrap())).exits(0);
+    assert_eq!(std::io::read_to_string(reader).unwrap(), "next\n");
+}
+
+#[test]
+fn the_whole_tree_dies_when_rcompute_is_killed() {
+    let machine = Machine::new(&Scenario::default().always(Effect::Daemon));
+    let script = "trap '' INT TERM HUP; setsid sleep 600 & echo $$ > started; wait";
+    let (mut rcompute, _) = start(&machine, &mut shell(&machine, script));
+    rcompute.kill().unwrap();
+    rcompute.wait().unwrap();
+    machine.assert_nothing_left();
+}
+
+#[test]
+fn a_second_signal_cuts_the_grace_short() {
+    let machine = Machine::new(&Scenario::default().always(Effect::at(1, &[], Then::Hang)));
+    let mut command = shell(
+        &machine,
+        "trap 'touch warned' INT; echo $$ > started; while :; do sleep 0.1; done",
+    );
+    let (mut rcompute, _) = start(&machine, command.env("RCOMPUTE_GRACE_SCALE", "1000"));
+    signal(rcompute.id(), Signal::QUIT);
+    wait_until("the command is warned", || {
+        machine.folder().join("warned").exists()
+    });
+    // Two signals in quick succession count as one.
+    std::thread::sleep(std::time::Duration::from_millis(500));
+    assert_eq!(rcompute.try_wait().unwrap(), None);
+    signal(rcompute.id(), Signal::QUIT);
+    assert_eq!(rcompute.wait().unwrap().code(), Some(131));
+    assert_eq!(machine.processes(), [0; 0]);
+}
+
+#[test]
+fn under_nohup_a_hangup_changes_nothing() {
+    let machine = machine();
+    let profile = shell(
+        &machine,
+        "echo $$ > started; until [ -e go ]; do sleep 0.05; done",
+    );
+    let mut nohup = machine.command("nohup");
+    nohup.arg(profile.get_program()).args(profile.get_args());
+    let (mut rcompute, _) = start(&machine, &mut nohup);
+    signal(rcompute.id(), Signal::HUP);
+    fs::write(machine.folder().join("go"), "").unwrap();
+    assert_eq!(rcompute.wait().unwrap().code(), Some(0));
+}
+
+#[test]
+fn ctrl_z_suspends_the_command_and_its_timeout() {
+    let machine = machine();
+    let script = "echo $$ > started; until [ -e go ]; do sleep 0.05; done";
+    let flags = [&FLAGS[..], &["--pass-timeout", "4", "--retries", "0"]].concat();
+    let mut command = machine.profiling(&flags, &["bash", "-c", script]);
+    let (mut rcompute, workload) = start(&machine, command.process_group(0));
+    signal(rcompute.id(), Signal::TSTP);
+    wait_until("both have stopped", || {
+        is_stopped(rcompute.id()) && is_stopped(&workload)
+    });
+    fs::write(machine.folder().join("go"), "").unwrap();
+    std::thread::sleep(std::time::Duration::from_secs(4));
+    signal(rcompute.id(), Signal::CONT);
+    assert_eq!(rcompute.wait().unwrap().code(), Some(0));
+}
+
+#[test]
+fn a_terminal_that_takes_no_output_does_not_hold_up_the_passes() {
+    let machine = Machine::new(&Scenario::default().in_run(1, Effect::Flood { bytes: 20 << 20 }));
+    let mut command = shell(&machine, "true");
+    let mut rcompute = command
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    wait_until("the last pass has begun", || machine.runs().len() == 3);
+    drop(rcompute.stdout.take());
+    assert_eq!(rcompute.wait().unwrap().code(), Some(0));
+}
