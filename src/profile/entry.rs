@@ -2,7 +2,7 @@
 
 use super::ledger::Ledger;
 use super::verdict::Judged;
-use super::{NextStep, Session, identity};
+use super::{NextStep, Role, Session, identity};
 use crate::error::Result;
 use crate::recording::folder::Part;
 use crate::recording::manifest::{Attempt, Fault, Outcome, Reaction, SetAside};
@@ -108,7 +108,7 @@ impl Session<'_> {
     }
 
     pub(super) fn may_add_runs(&self) -> bool {
-        self.settings.retries > 0 && self.task.is_none()
+        self.settings.retries > 0 && self.role == Role::Whole
     }
 
     fn split(&self, ledger: &mut Ledger, part: Part) -> bool {

@@ -22,12 +22,13 @@ mod sampling;
 mod schedule;
 mod session;
 mod settings;
+pub mod slurm;
 mod target;
 mod verdict;
 mod watcher;
 
 pub use closing::{Closing, NextStep};
 pub use ranks::{RANK_SUBCOMMAND, run_rank};
-pub use session::Session;
+pub use session::{Role, Session};
 pub use settings::{Destination, Existing, MAX_LAUNCH, Reporter, Settings, Step};
 pub use target::Target;

@@ -9,14 +9,32 @@ use super::node::{self, GpuLock, Injected};
 use super::ranks::JobRunner;
 use super::run::{LocalRunner, Runner};
 use super::target::Planned;
-use super::{Closing, Existing, Reporter, Settings, Target, identity, placement};
-use crate::collector::{FaultTexts, Rocprofv3};
+use super::{Closing, Existing, Reporter, Settings, Target, identity, placement, slurm};
+use crate::collector::{FaultTexts, Lookup, Rocprofv3};
 use crate::error::{Error, Result};
 use crate::recording::folder::{self, Part};
 use crate::recording::manifest::{self, FORMAT, Manifest, PassRecord, Reaction, SetAside, Status};
 use crate::recording::{Wanted, store};
 use crate::soc::LocalGpu;
 use crate::text::{counted, list_some};
+
+/// The share of a profile's work that this process does. All but the first belong to `--slurm`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Whole,
+    /// Sets up the folder, on a node that may have neither GPU nor profiler.
+    Submitter,
+    /// Runs one part, while other processes share the folder.
+    Task(Part),
+    /// Finishes the recording after the tasks.
+    Merger,
+}
+
+impl Role {
+    fn runs_passes(self) -> bool {
+        matches!(self, Self::Whole | Self::Task(_))
+    }
+}
 
 pub struct Session<'a> {
     pub folder: PathBuf,
@@ -26,8 +44,7 @@ pub struct Session<'a> {
     pub(super) injected: Vec<Injected>,
     /// Ours, where the user's launcher started one rcompute for each rank.
     pub(super) rank: Option<u32>,
-    /// The one part that is ours, where other processes share the folder.
-    pub(super) task: Option<Part>,
+    pub(super) role: Role,
     pub(super) runner: Box<dyn Runner>,
     ledger: Mutex<Ledger>,
     _gpu_locks: Vec<GpuLock>,
@@ -37,11 +54,12 @@ pub struct Session<'a> {
 impl<'a> Session<'a> {
     /// Starts a recording or takes up an old one. Everything that can be refused is refused before
     /// the folder is changed.
-    pub fn open(mut settings: Settings, reporter: &'a dyn Reporter) -> Result<Self> {
+    pub fn open(mut settings: Settings, role: Role, reporter: &'a dyn Reporter) -> Result<Self> {
         let target = Target::find(&settings)?;
         let rank = placement::outer_rank(&settings);
         let folder = destination::folder(&settings, &target, rank)?;
         destination::check_is_not_source(&folder, &target)?;
+        slurm::check_no_jobs(&folder)?;
         destination::inspect(&folder, settings.existing)?;
         let planned = target.plan(&settings)?;
         let mut fresh = new_manifest(&settings, &target, &planned, &folder)?;
@@ -53,11 +71,11 @@ impl<'a> Session<'a> {
         for &gpu in &settings.gpus {
             placement::confine_to_gpu(target.soc.profiler, gpu)?;
         }
-        let runner = runner(&settings, &target, planned)?;
+        let runner = runner(&settings, &target, planned, role)?;
         fresh.profiler = runner.profiler();
         let lock = |gpu| GpuLock::take(gpu, &folder);
         // The ranks of one job share their node's GPUs by their own rules.
-        let used = used_gpus(&settings, &target).filter(|_| rank.is_none());
+        let used = used_gpus(&settings, &target).filter(|_| rank.is_none() && role.runs_passes());
         let gpu_locks = used.map(lock).collect::<Result<_>>()?;
         let folder_lock = destination::lock(&folder)?;
         let manifest = match destination::inspect(&folder, settings.existing)? {
@@ -73,7 +91,7 @@ impl<'a> Session<'a> {
                 ..Ledger::default()
             }),
             injected: injected(&settings),
-            task: None,
+            role,
             _gpu_locks: gpu_locks,
             _folder_lock: Some(folder_lock),
             folder,
@@ -85,6 +103,45 @@ impl<'a> Session<'a> {
         };
         session.prepare()?;
         Ok(session)
+    }
+
+    /// Takes up the recording that a submitter has set up, and changes nothing in its folder.
+    pub fn join(
+        settings: Settings,
+        folder: &Path,
+        role: Role,
+        reporter: &'a dyn Reporter,
+    ) -> Result<Self> {
+        let target = Target::find(&settings)?;
+        let folder_lock = (role == Role::Merger).then(|| destination::lock(folder));
+        let mut ledger = Ledger {
+            manifest: Manifest::read(folder)?,
+            ..Ledger::default()
+        };
+        let runner = runner(&settings, &target, target.plan(&settings)?, role)?;
+        if role.runs_passes() {
+            let request = identity::request(&settings)?;
+            identity::check_resumable(&ledger.manifest, &request, &target.device, folder)?;
+            ledger.manifest.profiler = runner.profiler();
+        }
+        // A scheduler that doesn't hand out GPUs may have put another task on the same one.
+        let lock = |gpu| GpuLock::wait_for(gpu, folder);
+        let gpu_locks = used_gpus(&settings, &target)
+            .filter(|_| role.runs_passes())
+            .map(lock);
+        Ok(Self {
+            folder: folder.to_owned(),
+            injected: injected(&settings),
+            rank: None,
+            ledger: Mutex::new(ledger),
+            _gpu_locks: gpu_locks.collect::<Result<_>>()?,
+            _folder_lock: folder_lock.transpose()?,
+            settings,
+            target,
+            reporter,
+            role,
+            runner,
+        })
     }
 
     fn prepare(&self) -> Result<()> {
@@ -194,7 +251,7 @@ impl<'a> Session<'a> {
     }
 
     pub(super) fn save(&self, ledger: &Ledger) -> Result<()> {
-        let Some(task) = self.task else {
+        let Role::Task(task) = self.role else {
             return ledger.manifest.write(&self.folder);
         };
         let own = ledger.parts().filter(|(part, _)| *part == task);
@@ -227,12 +284,22 @@ pub fn used_gpus<'t>(
     target.visible.iter().filter(is_used)
 }
 
-fn runner(settings: &Settings, target: &Target, planned: Planned) -> Result<Box<dyn Runner>> {
+fn runner(
+    settings: &Settings,
+    target: &Target,
+    planned: Planned,
+    role: Role,
+) -> Result<Box<dyn Runner>> {
     let texts = FaultTexts::load(&settings.library, target.soc.profiler)?;
     if !settings.launcher.is_empty() {
         return Ok(Box::new(JobRunner::new(settings, target, texts)));
     }
-    let collector = target.collector(planned.replay)?;
+    let lookup = if role.runs_passes() {
+        Lookup::Installed
+    } else {
+        Lookup::Assumed
+    };
+    let collector = target.collector(planned.replay, lookup)?;
     Ok(Box::new(LocalRunner { collector, texts }))
 }
 

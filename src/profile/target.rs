@@ -202,10 +202,14 @@ impl Target {
         plan.passes.iter().enumerate().map(command_of).collect()
     }
 
-    pub(super) fn collector(&self, replay: Option<Replay>) -> Result<Box<dyn Collector>> {
+    pub(super) fn collector(
+        &self,
+        replay: Option<Replay>,
+        lookup: Lookup,
+    ) -> Result<Box<dyn Collector>> {
         match replay {
             Some(replay) => Ok(Box::new(replay)),
-            None => collector::for_chip(&self.soc, &self.whole_device(), Lookup::Installed),
+            None => collector::for_chip(&self.soc, &self.whole_device(), lookup),
         }
     }
 

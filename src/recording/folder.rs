@@ -26,7 +26,9 @@ pub const ACCUMULATOR_FILES: [&str; 6] = [
 ];
 
 static NAME_IN_PASSES: LazyLock<Regex> = LazyLock::new(|| {
-    let ours = r"(?-u)^(pass-\d+|trace|control)(\.parquet|\.json|\.run-\d+\.(log|raw))$";
+    let ours = r"(?x-u)
+        ^(pass-\d+|trace|control)(\.parquet|\.json|\.run-\d+\.(log|raw))$
+        | ^slurm(\.json|-[\d_]+\.(log|out))$";
     Regex::new(ours).expect("the pattern is valid")
 });
 

@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use super::ProfileArgs;
+use crate::profile::slurm::MERGE_FLAG;
 use crate::profile::{Closing, NextStep};
 use crate::recording::manifest::Status;
 use crate::text::shell_words;
@@ -79,6 +80,11 @@ fn again(flags: &[String]) -> String {
             .unwrap_or(words.len()),
     );
     words.retain(|word| word != "--resume" && word != "--overwrite");
+    words.retain(|word| {
+        !word
+            .to_string_lossy()
+            .starts_with(&format!("--{MERGE_FLAG}="))
+    });
     shell_words(
         words
             .into_iter()

@@ -9,6 +9,7 @@ use clap::ValueEnum;
 
 use super::super::chart_flags::ChartFlags;
 use super::foreign::ForeignFlags;
+use super::slurm::SlurmFlags;
 use super::values::{self, Numbers, Words};
 use crate::collector::check_kernel_pattern;
 use crate::config::Library;
@@ -24,6 +25,7 @@ Examples:
   rcompute profile -n base --resume --pass-timeout 600 -- ./app
   rcompute profile -n job --launcher 'mpirun -np 8' -- ./app
   rcompute profile -n fast --gpus 0,1,2,3 -- ./app
+  rcompute profile -n big --soc gfx942 --slurm --sbatch-args '-p gpu --gpus 1' -- ./app
   rcompute profile -n try --roof-only --replay workloads/base
   rcompute profile --soc gfx942 --dry-run -- ./app";
 
@@ -48,6 +50,9 @@ pub struct ProfileArgs {
 
     #[command(flatten)]
     cluster: Cluster,
+
+    #[command(flatten)]
+    pub slurm: SlurmFlags,
 
     #[command(flatten)]
     pub foreign: ForeignFlags,

@@ -5,6 +5,7 @@ mod flags;
 mod foreign;
 mod listings;
 mod progress;
+mod slurm;
 mod values;
 
 use std::path::Path;
@@ -16,7 +17,7 @@ use progress::Screen;
 
 use super::{Context, FAILURE, PARTIAL, SUCCESS, analyze, console, lookup};
 use crate::error::Result;
-use crate::profile::{self, Closing, Session, Settings, Target};
+use crate::profile::{self, Closing, Role, Session, Settings, Target};
 use crate::recording::folder::CHART_FILE;
 use crate::recording::manifest::Status;
 use crate::supervise;
@@ -36,6 +37,7 @@ pub fn run(arguments: &ProfileArgs, matches: &ArgMatches, context: &Context) -> 
     supervise::catch_signals()?;
     unless_interrupted(match arguments.machine.bench_only {
         true => benchmark(&settings, context),
+        false if arguments.slurm.slurm => slurm::run(settings, arguments, context),
         false => record(settings, arguments, context),
     })
 }
@@ -58,7 +60,7 @@ fn benchmark(settings: &Settings, context: &Context) -> Result<u8> {
 
 fn record(settings: Settings, arguments: &ProfileArgs, context: &Context) -> Result<u8> {
     let screen = Screen::new(context.quiet);
-    let session = Session::open(settings, &screen)?;
+    let session = Session::open(settings, Role::Whole, &screen)?;
     session.run();
     screen.close();
     Ok(conclude(&session, arguments, context))

@@ -58,6 +58,9 @@ impl Manifest {
                     *record = newer;
                     self.sampled |= result.sampled;
                     self.set_aside.extend(result.set_aside);
+                    self.diagnosis.extend(result.diagnosis);
+                    self.measured_roofs.extend(result.measured_roofs);
+                    self.profiler = result.profiler;
                     if self.device.specs.is_empty() {
                         self.device = result.device;
                     }

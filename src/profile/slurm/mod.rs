@@ -1,0 +1,248 @@
+//! A profile as Slurm jobs: an array with a task for each missing pass, and a job that merges them.
+//!
+//! Every job runs the user's own command line again, with one hidden flag that gives it its role.
+//! Nothing that is run comes from the folder. A task writes only its own pass's files, and the
+//! merge job, which starts after the last task, is the next to write the manifest.
+
+mod options;
+mod roles;
+mod scheduler;
+mod script;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+use std::{env, fs, thread};
+
+pub use options::SbatchOptions;
+pub use roles::{merge, run_task};
+pub use scheduler::JobId;
+
+use super::{Existing, Reporter, Role, Session, Settings, Step};
+use crate::error::{Error, IoContext, Result};
+use crate::input;
+use crate::recording::folder::{self, PASSES_FOLDER, Part};
+use crate::recording::manifest::{Manifest, read_json, write_json};
+use crate::supervise::{self, find_program, scaled};
+use script::{STATUS_PREFIX, Scripts};
+
+pub const TASK_FLAG: &str = "slurm-task";
+pub const MERGE_FLAG: &str = "slurm-merge";
+
+/// Lists the jobs that may still write the folder.
+const JOBS_FILE: &str = "slurm.json";
+const LONGEST_LOG: u64 = 16 << 20;
+/// `squeue` loads the controller, so a long wait asks seldom.
+const POLL_INTERVALS: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(30)];
+const MOST_FAILED_POLLS: u32 = 10;
+
+pub struct Submission {
+    folder: PathBuf,
+    /// `None` if no pass was missing.
+    pub array: Option<JobId>,
+    pub tasks: usize,
+    pub merge: JobId,
+}
+
+/// What the merge job printed, and the status that it gave.
+pub struct Merged {
+    pub stdout: String,
+    pub stderr: String,
+    pub status: Option<u8>,
+}
+
+/// `command_line` is this process's own, without the program's name.
+pub fn submit(
+    settings: Settings,
+    command_line: &[OsString],
+    options: &SbatchOptions,
+    reporter: &dyn Reporter,
+) -> Result<Submission> {
+    scheduler::check_installed()?;
+    if settings.existing == Existing::Overwrite {
+        scheduler::try_out(&options.for_tasks)?;
+    }
+    let session = Session::open(settings, Role::Submitter, reporter)?;
+    let folder = std::path::absolute(&session.folder).cannot("find it", &session.folder)?;
+    options::check_folder(&folder).inspect_err(|_| remove_if_unused(&session))?;
+    let scripts = Scripts::new(command_line, &folder)?;
+    let tasks: Vec<usize> = session
+        .ledger()
+        .missing()
+        .into_iter()
+        .map(task_of)
+        .collect();
+    let submit_array = || scheduler::submit(&options.of_array(&tasks, &folder), &scripts.task);
+    let array = (!tasks.is_empty()).then(submit_array).transpose();
+    let array = array.inspect_err(|_| remove_if_unused(&session))?;
+    let mut jobs: Vec<JobId> = array.iter().cloned().collect();
+    write_json(&jobs_file(&folder), &jobs)?;
+
+    let merge = scheduler::submit(&options.of_merge(array.as_ref(), &folder), &scripts.merge);
+    let merge = merge.map_err(|error| match &array {
+        Some(array) => Error {
+            advice: format!(
+                "The passes go ahead as job {array}. After them, --resume merges them."
+            ),
+            ..error
+        },
+        None => error,
+    })?;
+    jobs.push(merge.clone());
+    write_json(&jobs_file(&folder), &jobs)?;
+    Ok(Submission {
+        folder,
+        array,
+        tasks: tasks.len(),
+        merge,
+    })
+}
+
+/// Passes keep their numbers, and the kernel trace is task 0.
+fn task_of(part: Part) -> usize {
+    match part {
+        Part::Pass(index) => index + 1,
+        Part::Trace | Part::Control => 0,
+    }
+}
+
+fn part_of(task: usize) -> Part {
+    task.checked_sub(1).map_or(Part::Trace, Part::Pass)
+}
+
+fn jobs_file(folder: &Path) -> PathBuf {
+    folder.join(PASSES_FOLDER).join(JOBS_FILE)
+}
+
+/// `job` is `12` or `12_3`, or a pattern that Slurm fills in.
+fn log_file(folder: &Path, job: &str, ending: &str) -> PathBuf {
+    folder
+        .join(PASSES_FOLDER)
+        .join(format!("slurm-{job}.{ending}"))
+}
+
+/// So that the corrected command line needs no `--overwrite`.
+fn remove_if_unused(session: &Session) {
+    if (session.ledger().parts()).all(|(_, record)| record.attempts.is_empty()) {
+        let _ = folder::remove_recording(&session.folder);
+        let _ = fs::remove_dir(session.folder.join(PASSES_FOLDER));
+        let _ = fs::remove_dir(&session.folder);
+    }
+}
+
+fn submitted_jobs(folder: &Path) -> Vec<JobId> {
+    let path = folder::confined(folder, &format!("{PASSES_FOLDER}/{JOBS_FILE}"));
+    path.and_then(|path| read_json(&path)).unwrap_or_default()
+}
+
+/// Refuses a folder that jobs of an earlier submission may still write.
+pub(super) fn check_no_jobs(folder: &Path) -> Result<()> {
+    let jobs = submitted_jobs(folder);
+    if jobs.is_empty() || find_program("squeue").is_none() {
+        return Ok(());
+    }
+    let states = scheduler::states(&jobs).map_err(|error| Error {
+        advice: format!(
+            "If its jobs have ended, remove {}.",
+            jobs_file(folder).display()
+        ),
+        ..error
+    })?;
+    if states.is_empty() {
+        return Ok(());
+    }
+    let cause = format!("Slurm jobs are still writing it ({})", describe(&states));
+    let advice = format!(
+        "Wait for them, or end them: {}",
+        scheduler::cancel_command(&jobs)
+    );
+    Err(Error::new(cause, advice).in_file(folder))
+}
+
+fn describe(states: &BTreeMap<String, usize>) -> String {
+    let counts = states
+        .iter()
+        .map(|(state, count)| format!("{count} {state}"));
+    counts.collect::<Vec<_>>().join(", ")
+}
+
+impl Submission {
+    fn jobs(&self) -> Vec<JobId> {
+        self.array.iter().chain([&self.merge]).cloned().collect()
+    }
+
+    pub fn cancel_command(&self) -> String {
+        scheduler::cancel_command(&self.jobs())
+    }
+
+    pub fn merge_log(&self) -> PathBuf {
+        log_file(&self.folder, &self.merge.to_string(), "log")
+    }
+
+    pub fn has_data(&self) -> bool {
+        let has_file = |m: Manifest| {
+            m.passes
+                .iter()
+                .chain(&m.trace)
+                .any(|pass| pass.file.is_some())
+        };
+        Manifest::read(&self.folder).is_ok_and(has_file)
+    }
+
+    /// Waits until the jobs have left the queue. `None` means that a signal came first.
+    pub fn follow(&self, reporter: &dyn Reporter) -> Result<Option<Merged>> {
+        let (began, mut shown, mut failed_polls) = (Instant::now(), BTreeMap::new(), 0);
+        let [shortest, longest] = POLL_INTERVALS.map(scaled);
+        while supervise::interrupted().is_none() {
+            match scheduler::states(&self.jobs()) {
+                Ok(states) if states.is_empty() => return Ok(Some(self.merged())),
+                Ok(states) => {
+                    failed_polls = 0;
+                    if states != shown {
+                        reporter.step(&self.step(&states));
+                        shown = states;
+                    }
+                }
+                Err(error) if failed_polls == MOST_FAILED_POLLS => return Err(error),
+                Err(_) => failed_polls += 1,
+            }
+            pause((began.elapsed() / 10).clamp(shortest, longest));
+        }
+        Ok(None)
+    }
+
+    fn step(&self, states: &BTreeMap<String, usize>) -> Step {
+        let total = self.tasks + 1;
+        let done = total.saturating_sub(states.values().sum());
+        Step {
+            title: format!("{done} of {total} jobs ended, {}", describe(states)),
+            done,
+            total,
+            time_left: None,
+        }
+    }
+
+    fn merged(&self) -> Merged {
+        let read = |path: &Path| input::read_text(path, LONGEST_LOG).unwrap_or_default();
+        let log = read(&self.merge_log());
+        let (stderr, end) = log.rsplit_once(STATUS_PREFIX).unwrap_or((&log, ""));
+        Merged {
+            stdout: read(&self.merge_log().with_extension("out")),
+            stderr: stderr.to_owned(),
+            status: end.lines().next().and_then(|status| status.parse().ok()),
+        }
+    }
+}
+
+/// Sleeps, unless a signal comes.
+fn pause(time: Duration) {
+    let began = Instant::now();
+    while began.elapsed() < time && supervise::interrupted().is_none() {
+        thread::sleep(Duration::from_millis(50));
+    }
+}
+
+fn array_variable(name: &str) -> Option<usize> {
+    env::var(format!("SLURM_ARRAY_{name}")).ok()?.parse().ok()
+}
