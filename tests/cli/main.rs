@@ -14,3 +14,4 @@ mod input_limits;
 mod layering;
 mod lookup;
 mod supervision;
+mod synthetic;

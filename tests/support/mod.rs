@@ -5,6 +5,7 @@
 
 pub mod invented;
 pub mod stand_in;
+pub mod synthetic;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
