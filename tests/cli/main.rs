@@ -15,3 +15,4 @@ mod layering;
 mod lookup;
 mod supervision;
 mod synthetic;
+mod metric_passes;
