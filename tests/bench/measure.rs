@@ -1,0 +1,93 @@
+//! The time and memory of a whole process, and the two yardsticks.
+
+use std::io::{Read, Seek};
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+use std::{env, hint, mem};
+
+use polars::prelude::{CsvReadOptions, SerReader};
+
+/// Makes this program the bare read, so that it is measured as `rcompute` is.
+pub const BARE_READ_FLAG: &str = "--bare-read";
+
+/// A command is repeated until it has run this long, or this often.
+const ENOUGH_SECONDS: f64 = 10.0;
+const MOST_RUNS: usize = 5;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Usage {
+    pub seconds: f64,
+    pub cpu_seconds: f64,
+    pub peak_bytes: f64,
+}
+
+/// The run of median wall time. Every run must succeed.
+pub fn median_run(command: &mut Command) -> Usage {
+    let mut runs: Vec<Usage> = Vec::new();
+    while runs.len() < MOST_RUNS && runs.iter().map(|run| run.seconds).sum::<f64>() < ENOUGH_SECONDS
+    {
+        runs.push(run_once(command));
+    }
+    runs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+    runs[runs.len() / 2]
+}
+
+fn run_once(command: &mut Command) -> Usage {
+    let mut log = tempfile::tempfile().unwrap();
+    command
+        .stdout(Stdio::null())
+        .stderr(log.try_clone().unwrap());
+    let began = Instant::now();
+    let pid = command
+        .spawn()
+        .map(|child| child.id())
+        .expect("the command starts");
+    let mut status = 0;
+    // SAFETY: rusage is plain numbers, and both pointers are to live locals.
+    let usage = unsafe {
+        let mut usage: libc::rusage = mem::zeroed();
+        assert!(libc::wait4(pid as i32, &mut status, 0, &mut usage) > 0);
+        usage
+    };
+    let seconds = began.elapsed().as_secs_f64();
+
+    let mut complaints = String::new();
+    log.rewind().unwrap();
+    log.read_to_string(&mut complaints).unwrap();
+    assert_eq!(status, 0, "{command:?} failed:\n{complaints}");
+    let time = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 / 1e6;
+    Usage {
+        seconds,
+        cpu_seconds: time(usage.ru_utime) + time(usage.ru_stime),
+        peak_bytes: usage.ru_maxrss as f64 * 1024.0,
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Yardsticks {
+    pub bare_read: f64,
+    pub md5sum: f64,
+}
+
+impl Yardsticks {
+    /// md5sum goes first, and so leaves the files in the page cache for all that follows.
+    pub fn of(files: &[PathBuf]) -> Self {
+        let md5sum = median_run(Command::new("md5sum").args(files)).seconds;
+        let mut bare_read = Command::new(env::current_exe().unwrap());
+        let bare_read = median_run(bare_read.arg(BARE_READ_FLAG).args(files)).seconds;
+        Self { bare_read, md5sum }
+    }
+}
+
+/// Each file whole, with polars' default options.
+pub fn read_with_polars(files: &[String]) {
+    for file in files {
+        let reader = CsvReadOptions::default().try_into_reader_with_file_path(Some(file.into()));
+        hint::black_box(
+            reader
+                .and_then(SerReader::finish)
+                .expect("polars reads the file"),
+        );
+    }
+}
