@@ -1,11 +1,14 @@
 //! Roofs: measured, imported or from the data sheet.
 
+mod benchmark;
+mod cache;
 mod choice;
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+pub use benchmark::{compiler, measure};
 pub use choice::choose;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]

@@ -3,6 +3,7 @@
 mod evidence;
 mod faults;
 mod kernel_pattern;
+mod ncu;
 mod replay;
 mod rocprofv3;
 
@@ -15,7 +16,7 @@ pub use evidence::{Evidence, Sighting};
 pub use faults::{FaultTexts, LineKind};
 pub use kernel_pattern::{check_kernel_pattern, kernel_regex};
 pub use replay::Replay;
-pub use rocprofv3::{Installation, Rocprofv3};
+pub use rocprofv3::{Installation, Rocprofv3, rocm_bin};
 
 use crate::error::Result;
 use crate::recording::import::ProfilerOutput;
@@ -100,6 +101,6 @@ pub enum Lookup {
 pub fn for_chip(soc: &Soc, device: &Device, lookup: Lookup) -> Result<Box<dyn Collector>> {
     match soc.profiler {
         Profiler::Rocprofv3 => Ok(Box::new(Rocprofv3::new(soc, device, lookup)?)),
-        Profiler::Ncu => todo!(),
+        Profiler::Ncu => Ok(Box::new(ncu::Ncu::new(lookup)?)),
     }
 }

@@ -1,12 +1,13 @@
 //! Whether this machine is ready for a profile, and if not, what to do.
 
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use rustix::fs::{Access, access};
 
 use super::node::{self, GpuLock, Injected};
+use crate::ceilings;
 use crate::collector::{self, Installation, Lookup, Rocprofv3};
 use crate::config::Library;
 use crate::error::{Error, Result};
@@ -73,6 +74,7 @@ pub fn examine(library: &Library, folder: &Path) -> Vec<Check> {
     if let Some(soc) = &soc {
         let collector = collector::for_chip(soc, &gpus[0].device, Lookup::Installed);
         findings.push(("profiler", collector.map(|found| found.name()).into()));
+        findings.push(("roofs", roof_compiler(soc)));
     } else if !has_nvidia_alone {
         let installation = Installation::probe();
         findings.push((
@@ -86,6 +88,11 @@ pub fn examine(library: &Library, folder: &Path) -> Vec<Check> {
     findings.push(("disk", disk(folder)));
     let check = |(subject, finding)| Check { subject, finding };
     findings.into_iter().map(check).collect()
+}
+
+fn roof_compiler(soc: &Soc) -> Finding {
+    let built_with = |path: PathBuf| Finding::Good(format!("measured with {}", path.display()));
+    ceilings::compiler(soc).map_or_else(Finding::Doubtful, built_with)
 }
 
 fn amd_driver() -> Result<String> {

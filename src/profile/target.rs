@@ -241,8 +241,14 @@ impl Target {
                 "Leave out --soc on a machine with the GPU.",
             ));
         };
-        let _ = (gpu, fresh, reporter);
-        Ok(ceilings::Rates::new())
+        let announce =
+            || reporter.note("Measuring this GPU's roofs, which are kept for later profiles.");
+        let measurement = ceilings::measure(&self.soc, gpu, fresh, announce)?;
+        measurement
+            .warnings
+            .iter()
+            .for_each(|text| reporter.warn(text));
+        Ok(measurement.rates)
     }
 }
 

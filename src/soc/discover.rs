@@ -25,6 +25,9 @@ pub struct LocalGpu {
 /// The visible GPUs, in the order that a command sees them: AMD's, or else NVIDIA's.
 pub fn discover(library: &Library) -> Result<Vec<LocalGpu>> {
     let nodes = kfd::gpu_nodes(&kfd::sysfs_root());
+    if nodes.is_empty() {
+        return super::nvidia::discover(library);
+    }
     let variable = |name: &str| Some(std::env::var_os(name)?.to_string_lossy().into_owned());
     let mut chips = BTreeMap::new();
     let mut gpus = Vec::new();

@@ -7,6 +7,7 @@ mod file;
 mod kfd;
 mod load;
 mod model;
+mod nvidia;
 mod peaks;
 mod repair;
 mod roof_rules;
@@ -17,6 +18,7 @@ pub use block::{Block, Counter, CounterForm};
 pub use device::{Device, SPEC_NAMES};
 pub use discover::{LocalGpu, discover};
 pub use kfd::sysfs_root;
+pub use nvidia::{find_cuda_tool, nvidia_arch};
 pub use repair::Repair;
 pub use roof_rules::RoofRules;
 

@@ -28,7 +28,8 @@ pub struct Job {
     /// it gets a SIGTERM before the SIGKILL.
     pub remote_ranks: bool,
     pub log: Option<PathBuf>,
-    /// Files that the job may write, whose lines count as its output.
+    /// Files that the job may write, whose lines count as its output. Rows of a quoted CSV table,
+    /// which ncu mixes into its log, are left out.
     pub tailed: Vec<PathBuf>,
     /// While the files in this folder grow, a job that is being ended gets more time.
     pub results: Option<PathBuf>,

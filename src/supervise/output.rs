@@ -73,6 +73,12 @@ impl Source {
     }
 }
 
+impl Origin {
+    fn is_message(&self, line: &[u8]) -> bool {
+        matches!(self, Self::Pipe(_)) || !line.starts_with(b"\"")
+    }
+}
+
 /// The readers of whole lines.
 struct Audience<'a> {
     watcher: &'a mut dyn Watcher,
@@ -169,9 +175,11 @@ impl<'a> Output<'a> {
             }
             more = true;
             source.last_read = now;
-            source
-                .lines
-                .push(bytes, |line| self.audience.hear(line, now));
+            source.lines.push(bytes, |line| {
+                if source.origin.is_message(line) {
+                    self.audience.hear(line, now);
+                }
+            });
             let hurry = hurry || self.audience.first_fatal.is_some();
             if let Origin::Pipe(stream) = source.origin
                 && !self.sink.offer(stream, bytes, hurry)

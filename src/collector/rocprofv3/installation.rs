@@ -90,7 +90,7 @@ fn locate() -> Result<PathBuf> {
     })
 }
 
-fn rocm_bin() -> PathBuf {
+pub fn rocm_bin() -> PathBuf {
     let root = env::var_os("ROCM_PATH").filter(|root| !root.is_empty());
     PathBuf::from(root.unwrap_or_else(|| "/opt/rocm".into())).join("bin")
 }

@@ -6,6 +6,7 @@ mod compute;
 mod launch;
 mod long;
 mod names;
+mod ncu;
 mod ncu_folder;
 mod pivot;
 mod rocpd;
@@ -22,14 +23,14 @@ use rayon::prelude::*;
 
 pub use compute::Tables;
 pub use launch::is_launch_table;
+pub use ncu::{NCU_DURATION, is_ncu_file, ncu_messages, ncu_output};
 pub use ncu_folder::NcuFiles;
 pub use rocprofv3::device_in;
 pub use runs::{Runs, pass_number, rocprofv3_output};
 
-use super::{Pass, Wanted};
+use super::Pass;
 use crate::error::{Error, Result};
 use crate::input::Table;
-use crate::progress::Progress;
 use crate::soc::Device;
 
 /// What a profiler left after one run.
@@ -39,22 +40,6 @@ pub struct ProfilerOutput {
     pub pass: Pass,
     /// The GPU that ran the kernels, if the files describe it.
     pub device: Option<Device>,
-}
-
-/// One CSV log of ncu, long or wide.
-pub fn ncu_output(
-    _file: &Path,
-    _wanted: &Wanted,
-    _progress: &dyn Progress,
-) -> Result<ProfilerOutput> {
-    todo!()
-}
-
-pub fn is_ncu_file(path: &Path) -> bool {
-    matches!(
-        Table::try_open(path, &["Process Name", "Host Name"]),
-        Ok(Some(_))
-    )
 }
 
 /// Whether rocprof-compute or rocprofv3 gives a file this name, which is in lower case.

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::ncu::failure_warning;
 use super::{is_ncu_file, ncu_output, read_each};
 use crate::error::Result;
 use crate::progress::NoProgress;
@@ -31,6 +32,7 @@ impl NcuFiles {
     pub fn read(&self) -> Result<(Vec<Pass>, Option<Device>)> {
         let outputs = read_each(&self.files, |file| {
             let mut output = ncu_output(file, &Wanted::All, &NoProgress)?;
+            output.pass.warnings.extend(failure_warning(file));
             output.pass.label = file
                 .file_name()
                 .unwrap_or_default()

@@ -1,0 +1,151 @@
+//! Building and running the benchmark in `kernels/`.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use include_dir::{Dir, include_dir};
+use tempfile::TempDir;
+
+use super::Rates;
+use super::cache::Cache;
+use crate::collector::rocm_bin;
+use crate::error::{Error, IoContext, Result};
+use crate::soc::{LocalGpu, Profiler, Soc, find_cuda_tool};
+use crate::supervise::{self, Captured, Job, find_program};
+use crate::text::{list_some, printable};
+
+static KERNELS: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/ceilings/kernels");
+
+const BUILD_TIMEOUT: Duration = Duration::from_secs(300);
+const RUN_TIMEOUT: Duration = Duration::from_secs(120);
+const SKIP_ADVICE: &str = "`rcompute profile --bench-only` tries again, and --no-roof skips it.";
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Measurement {
+    pub rates: Rates,
+    pub warnings: Vec<String>,
+}
+
+/// The GPU's roofs, from an earlier run unless `fresh`. `announce` is called before any slow work.
+pub fn measure(soc: &Soc, gpu: &LocalGpu, fresh: bool, announce: impl Fn()) -> Result<Measurement> {
+    let sources = KERNELS.files().map(|file| file.contents());
+    let cache = Cache::for_gpu(gpu, sources);
+    if let Some(rates) = cache.read().filter(|_| !fresh) {
+        let warnings = Vec::new();
+        return Ok(Measurement { rates, warnings });
+    }
+    let compiler = compiler(soc)?;
+    announce();
+    let folder = work_folder(&cache)?;
+    let program = build(soc, &compiler, folder.path())?;
+    let run = Job::helper(program, [gpu.index.to_string()]);
+    let output = finish(run, RUN_TIMEOUT, "the roof benchmark")?;
+    let mut measurement = parse(&output.stdout)?;
+    // A result with gaps is measured again next time.
+    if measurement.warnings.is_empty()
+        && let Err(error) = cache.write(&measurement.rates)
+    {
+        let warning = format!("{error}. The roofs will be measured again next time.");
+        measurement.warnings.push(warning);
+    }
+    Ok(measurement)
+}
+
+pub fn compiler(soc: &Soc) -> Result<PathBuf> {
+    let (name, variable, found) = match soc.profiler {
+        Profiler::Ncu => ("nvcc", "CUDA_HOME", find_cuda_tool("nvcc", find_program)),
+        Profiler::Rocprofv3 => {
+            let in_rocm = || find_program(rocm_bin().join("hipcc"));
+            ("hipcc", "ROCM_PATH", find_program("hipcc").or_else(in_rocm))
+        }
+    };
+    found.ok_or_else(|| {
+        Error::new(
+            format!("the roof benchmark cannot be built, as there is no {name}"),
+            format!("To measure the roofs, put {name} on PATH or set {variable}."),
+        )
+    })
+}
+
+/// Beside the cache if possible, since clusters often forbid running programs from `/tmp`.
+fn work_folder(cache: &Cache) -> Result<TempDir> {
+    let within = |folder: &Path| TempDir::with_prefix_in("rcompute-roofs-", folder);
+    let beside_cache = cache.folder().and_then(|folder| within(folder).ok());
+    let temporary = env::temp_dir();
+    beside_cache.map_or_else(
+        || within(&temporary).cannot("create a folder in it", &temporary),
+        Ok,
+    )
+}
+
+fn build(soc: &Soc, compiler: &Path, folder: &Path) -> Result<PathBuf> {
+    KERNELS
+        .extract(folder)
+        .cannot("write the roof benchmark", folder)?;
+    let arch = &soc.arch;
+    let target = match soc.profiler {
+        Profiler::Rocprofv3 => vec![format!("--offload-arch={arch}"), format!("-DARCH_{arch}")],
+        // The `a` allows the instructions that this architecture alone has.
+        Profiler::Ncu => {
+            let family = arch.replace("sm_", "compute_");
+            vec![format!("-gencode=arch={family}a,code={arch}a")]
+        }
+    };
+    let program = folder.join("roofs");
+    let mut job = Job::helper(compiler, target);
+    job.arguments.extend(["-O3", "-std=c++17"].map(Into::into));
+    job.arguments.extend([
+        folder.join("roofs.cu").into(),
+        "-o".into(),
+        program.clone().into(),
+    ]);
+    let subject = format!("the roof benchmark cannot be built: {}", compiler.display());
+    finish(job, BUILD_TIMEOUT, &subject)?;
+    Ok(program)
+}
+
+fn finish(mut job: Job, timeout: Duration, subject: &str) -> Result<Captured> {
+    job.timeout = Some(supervise::scaled(timeout));
+    let output = supervise::capture(&job)?;
+    if output.ending.succeeded() {
+        return Ok(output);
+    }
+    let lines = || output.stderr.lines().filter(|line| !line.trim().is_empty());
+    let telling = lines()
+        .find(|line| line.contains("error"))
+        .or_else(|| lines().next_back());
+    let words = telling.map_or_else(String::new, |line| format!(" ({:.300})", printable(line)));
+    Err(Error::new(
+        format!("{subject} {}{words}", output.ending),
+        SKIP_ADVICE,
+    ))
+}
+
+fn parse(output: &str) -> Result<Measurement> {
+    let (mut rates, mut wrong, mut is_whole) = (Rates::new(), Vec::new(), false);
+    for line in output.lines() {
+        match line.split_whitespace().collect::<Vec<_>>()[..] {
+            ["rate", roof, rate] => match rate.parse::<f64>() {
+                Ok(rate) if rate.is_finite() && rate > 0.0 => drop(rates.insert(roof.into(), rate)),
+                _ => wrong.push(printable(roof)),
+            },
+            ["wrong", roof] => wrong.push(printable(roof)),
+            ["done"] => is_whole = true,
+            // The runtime may log among the results.
+            _ => {}
+        }
+    }
+    if !is_whole || rates.is_empty() {
+        let cause = "the roof benchmark ended without a full set of results";
+        return Err(Error::new(cause, SKIP_ADVICE));
+    }
+    let warning = (!wrong.is_empty()).then(|| {
+        let roofs = list_some(&wrong, 6);
+        format!(
+            "the roof benchmark got wrong results for {roofs}, which the data sheet gives instead"
+        )
+    });
+    let warnings = warning.into_iter().collect();
+    Ok(Measurement { rates, warnings })
+}

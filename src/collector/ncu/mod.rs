@@ -1,0 +1,178 @@
+//! NVIDIA's profiler, Nsight Compute.
+
+mod exits;
+mod kernel_id;
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use exits::ExitMark;
+
+use super::{Collector, Evidence, Invocation, Job, Lookup};
+use crate::error::{Error, IoContext, Result};
+use crate::progress::NoProgress;
+use crate::recording::import::{self, NCU_DURATION, ProfilerOutput};
+use crate::recording::{Dispatch, Pass, PassRole, Wanted};
+use crate::soc::find_cuda_tool;
+use crate::supervise::{self, Exit};
+
+const PROGRAM: &str = "ncu";
+const LOG_FILE: &str = "ncu.csv";
+const PROBE_TIMEOUT: Duration = Duration::from_secs(60);
+
+const FIXED_OPTIONS: [[&str; 2]; 7] = [
+    // By default ncu slows the card's clocks, and empties its caches before every launch.
+    ["--clock-control", "none"],
+    ["--cache-control", "none"],
+    ["--config-file", "off"],
+    ["--target-processes", "all"],
+    ["--kernel-name-base", "demangled"],
+    // This page also describes the device and each launch.
+    ["--page", "raw"],
+    ["--print-units", "base"],
+];
+
+pub struct Ncu {
+    program: PathBuf,
+    version: Option<String>,
+    /// `None` where the system cannot offer it; a crash at exit then counts as one in mid-run.
+    exit_mark: Option<ExitMark>,
+}
+
+impl Ncu {
+    pub fn new(lookup: Lookup) -> Result<Self> {
+        let found = find_cuda_tool(PROGRAM, supervise::find_program);
+        if lookup == Lookup::Assumed {
+            return Ok(Self {
+                program: found.unwrap_or_else(|| PROGRAM.into()),
+                version: None,
+                exit_mark: None,
+            });
+        }
+        let program = found.ok_or_else(|| {
+            Error::new(
+                "ncu is neither on PATH nor in the CUDA toolkit's bin folder",
+                "Install Nsight Compute, or set CUDA_HOME. \
+                 Without a GPU, --replay DIR takes the counters from a recording.",
+            )
+        })?;
+        Ok(Self {
+            version: version(&program)?,
+            exit_mark: ExitMark::new().ok(),
+            program,
+        })
+    }
+
+    fn arguments(&self, job: &Job) -> Vec<OsString> {
+        let fixed = FIXED_OPTIONS.as_flattened().iter();
+        let mut arguments: Vec<OsString> = fixed.map(Into::into).collect();
+        let mut add = |option: &str, value: OsString| arguments.extend([option.into(), value]);
+        if job.counters.is_empty() {
+            add("--metrics", NCU_DURATION.into());
+        } else {
+            add("--metrics", job.counters.join(",").into());
+            if let Some(id) = kernel_id::of(&job.filter) {
+                add("--kernel-id", id.into());
+            }
+        }
+        let own = self.exit_mark.iter().map(ExitMark::library);
+        for library in job.preload.iter().cloned().chain(own) {
+            add("--preload-library", library);
+        }
+        add("--log-file", job.output.join(LOG_FILE).into());
+        arguments.extend(["--csv".into(), "--".into()]);
+        arguments.extend(job.command.iter().cloned());
+        arguments
+    }
+}
+
+fn version(program: &Path) -> Result<Option<String>> {
+    let mut job = supervise::Job::helper(program, ["--version"]);
+    job.timeout = Some(PROBE_TIMEOUT);
+    let answer = supervise::capture(&job)?;
+    // npm-check-updates installs a program of the same name.
+    if !answer.ending.succeeded() || !answer.stdout.contains("Nsight Compute") {
+        let cause = format!(
+            "with --version it {} and did not name Nsight Compute",
+            answer.ending
+        );
+        let advice = "Put the CUDA toolkit's bin folder first on PATH.";
+        return Err(Error::new(cause, advice).in_file(program));
+    }
+    let mut words = answer.stdout.split_whitespace();
+    words.find(|word| *word == "Version");
+    Ok(words.next().map(str::to_owned))
+}
+
+/// The names that ncu lists when a filter matched none of them, as a trace without times.
+fn unmatched_kernels(messages: &[String]) -> Pass {
+    let listed = messages
+        .iter()
+        .skip_while(|line| !line.starts_with("Available Kernels"));
+    let kernels: Vec<String> = listed
+        .filter_map(|line| Some(line.split_once(". ")?.1.to_owned()))
+        .collect();
+    let untimed = |kernel| Dispatch {
+        kernel,
+        duration_ns: f64::NAN,
+        ..Dispatch::default()
+    };
+    Pass {
+        role: PassRole::Trace,
+        dispatches: (0..kernels.len() as u32).map(untimed).collect(),
+        kernels,
+        ..Pass::default()
+    }
+}
+
+fn ends_with_a_whole_line(path: &Path) -> std::io::Result<bool> {
+    let (file, mut last) = (File::open(path)?, [b'\n']);
+    file.read_at(&mut last, file.metadata()?.len().saturating_sub(1))?;
+    Ok(last == [b'\n'])
+}
+
+impl Collector for Ncu {
+    fn name(&self) -> String {
+        match &self.version {
+            Some(version) => format!("{PROGRAM} {version}"),
+            None => PROGRAM.to_owned(),
+        }
+    }
+
+    fn invocation(&self, job: &Job) -> Result<Option<Invocation>> {
+        let mut process = supervise::Job::new(&self.program, self.arguments(job));
+        let marks = job.output.join(exits::MARKS_FILE);
+        process.set(exits::MARKS_VARIABLE, &marks);
+        process.tailed = vec![job.output.join(LOG_FILE), marks];
+        let inputs = Vec::new();
+        Ok(Some(Invocation { process, inputs }))
+    }
+
+    fn read_exit(&self, exit: Exit, evidence: &Evidence) -> Exit {
+        exits::undisguised(exit, evidence)
+    }
+
+    fn recorded_process(&self, job: &Job, pid: u32) -> bool {
+        let files = [LOG_FILE, exits::MARKS_FILE].map(|name| job.output.join(name));
+        exits::only_exit_remained(&files.map(|file| import::ncu_messages(&file)).concat(), pid)
+    }
+
+    fn import(&self, job: &Job) -> Result<ProfilerOutput> {
+        let log = job.output.join(LOG_FILE);
+        if !log.exists() {
+            return Ok(ProfilerOutput::default());
+        }
+        if !ends_with_a_whole_line(&log).cannot("read it", &log)? {
+            let cause = "ncu's results end in the middle of a line";
+            return Err(Error::new(cause, "Check the free disk space.").in_file(log));
+        }
+        let mut output = import::ncu_output(&log, &Wanted::All, &NoProgress)?;
+        if output.pass.dispatches.is_empty() && job.list_kernels {
+            output.pass = unmatched_kernels(&import::ncu_messages(&log));
+        }
+        Ok(output)
+    }
+}

@@ -1,0 +1,53 @@
+//! The GPU, as a row describes it. The long form has only its compute capability.
+
+use super::optional;
+use crate::error::Result;
+use crate::input::{Column, Row, Table};
+use crate::soc::{Device, nvidia_arch};
+
+/// Each spec, the attribute that gives it, and how many of ncu's units make one of ours.
+const SPECS: [(&str, &str, f64); 5] = [
+    ("cu_per_gpu", "multiprocessor_count", 1.0),
+    ("max_sclk", "clock_rate", 1000.0),
+    ("max_mclk", "memory_clock_rate", 1000.0),
+    ("gpu_l2", "l2_cache_size", 1024.0),
+    ("num_hbm_channels", "global_memory_bus_width", 128.0),
+];
+
+pub struct DeviceColumns {
+    capability: Option<Column>,
+    name: Option<Column>,
+    chip_id: Option<Column>,
+    specs: Vec<(&'static str, Column, f64)>,
+}
+
+impl DeviceColumns {
+    pub fn find(table: &Table) -> Result<Self> {
+        let attribute = |name| table.find(&[&format!("device__attribute_{name}")]);
+        let mut specs = Vec::new();
+        for (spec, name, per_unit) in SPECS {
+            specs.extend(attribute(name)?.map(|column| (spec, column, per_unit)));
+        }
+        Ok(Self {
+            capability: table.find(&["CC"])?,
+            name: attribute("display_name")?,
+            chip_id: attribute("gpu_pci_ext_device_id")?,
+            specs,
+        })
+    }
+
+    pub fn read(&self, row: &Row) -> Result<Device> {
+        let text = |column: Option<Column>| column.map(|c| row.text(c)).unwrap_or_default();
+        let mut device = Device {
+            arch: nvidia_arch(&text(self.capability)).unwrap_or_default(),
+            model: text(self.name).trim().to_owned(),
+            chip_id: optional(row, self.chip_id)?,
+            ..Device::default()
+        };
+        for &(spec, column, per_unit) in &self.specs {
+            let value = row.integer(column)?.filter(|value| *value > 0);
+            (device.specs).extend(value.map(|value| (spec.to_owned(), value as f64 / per_unit)));
+        }
+        Ok(device)
+    }
+}

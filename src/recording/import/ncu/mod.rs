@@ -1,0 +1,203 @@
+//! The CSV logs of Nsight Compute: long, with a row for each launch and metric, or wide, with a row
+//! of units and then one for each launch.
+
+mod device;
+mod metrics;
+#[cfg(test)]
+mod tests;
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
+
+use indexmap::IndexSet;
+
+use self::device::DeviceColumns;
+use self::metrics::{MetricColumns, Sink};
+use super::ProfilerOutput;
+use super::launch::{optional, required};
+use crate::error::Result;
+use crate::input::{Column, Row, Table};
+use crate::progress::Progress;
+use crate::recording::{Counters, Dispatch, Pass, Resources, Wanted};
+use crate::soc::Device;
+use crate::text::printable;
+
+pub const NCU_DURATION: &str = "gpu__time_duration.sum";
+
+const HEADER: [&str; 2] = ["Process Name", "Host Name"];
+/// ncu's own lines precede the table.
+const MOST_MESSAGE_BYTES: u64 = 16 << 20;
+
+const REGISTERS: &str = "launch__registers_per_thread";
+const STATIC_SHARED: &str = "launch__shared_mem_per_block_static";
+const DYNAMIC_SHARED: &str = "launch__shared_mem_per_block_dynamic";
+
+pub fn is_ncu_file(path: &Path) -> bool {
+    matches!(Table::try_open(path, &HEADER), Ok(Some(_)))
+}
+
+/// One log as one pass. It has no dispatches if ncu profiled no kernel.
+pub fn ncu_output(file: &Path, wanted: &Wanted, progress: &dyn Progress) -> Result<ProfilerOutput> {
+    let Some(mut table) = Table::try_open(file, &HEADER)? else {
+        return Ok(ProfilerOutput::default());
+    };
+    let launch_columns = LaunchColumns::find(&table)?;
+    let device_columns = DeviceColumns::find(&table)?;
+    let mut metric_columns = MetricColumns::find(&table)?;
+    table.allow_loose_text(launch_columns.kernel);
+    let mut launches = Launches::default();
+    let mut device: Option<Device> = None;
+    let warnings = table.for_each(progress, |row| {
+        if row.text(launch_columns.id).trim().is_empty() {
+            return metric_columns.read_units(row);
+        }
+        let Some(at) = launches.place_of(row, &launch_columns)? else {
+            return Ok(());
+        };
+        if device.is_none() {
+            device = Some(device_columns.read(row)?);
+        }
+        metric_columns.read(row, &mut Sink::new(&mut launches.values, at))
+    })?;
+    let pass = launches.into_pass(file, wanted, warnings);
+    Ok(ProfilerOutput { pass, device })
+}
+
+/// The lines above the table, or none if the file cannot be read as plain text.
+pub fn ncu_messages(file: &Path) -> Vec<String> {
+    let Ok(file) = File::open(file) else {
+        return Vec::new();
+    };
+    let lines = BufReader::new(file.take(MOST_MESSAGE_BYTES)).split(b'\n');
+    lines
+        .map_while(|line| line.ok().filter(|line| !line.starts_with(b"\"ID\"")))
+        .map(|line| String::from_utf8_lossy(&line).trim_end().to_owned())
+        .collect()
+}
+
+/// ncu writes a well-formed table also for a command that failed halfway.
+pub(super) fn failure_warning(file: &Path) -> Option<String> {
+    let messages = ncu_messages(file);
+    let error = messages
+        .iter()
+        .rev()
+        .find_map(|line| line.strip_prefix("==ERROR== "))?;
+    Some(format!(
+        "{}: the run failed, so launches may be missing. ncu says: {}",
+        file.display(),
+        printable(error)
+    ))
+}
+
+struct LaunchColumns {
+    id: Column,
+    process: Option<Column>,
+    kernel: Column,
+    gpu: Option<Column>,
+    block: Column,
+    grid: Column,
+}
+
+impl LaunchColumns {
+    fn find(table: &Table) -> Result<Self> {
+        Ok(Self {
+            id: table.require(&["ID"])?,
+            process: table.find(&["Process ID"])?,
+            kernel: table.require(&["Kernel Name"])?,
+            gpu: table.find(&["Device"])?,
+            block: table.require(&["Block Size"])?,
+            grid: table.require(&["Grid Size"])?,
+        })
+    }
+}
+
+/// The product of `(256, 4, 1)`.
+fn volume(row: &Row, column: Column) -> Result<u64> {
+    let text = row.text(column);
+    let mut sides = text.trim().trim_matches(['(', ')']).split(',');
+    sides
+        .try_fold(1_u64, |volume, side| {
+            volume.checked_mul(side.trim().parse().ok()?)
+        })
+        .ok_or_else(|| row.not_a(column, "size such as (256, 1, 1)"))
+}
+
+#[derive(Default)]
+struct Launches {
+    /// The process and the id of each dispatch.
+    keys: IndexSet<(u32, u64)>,
+    dispatches: Vec<Dispatch>,
+    processes: IndexSet<u64>,
+    kernels: IndexSet<String>,
+    /// Every metric read, launch attributes included. The lists may stop short.
+    values: Counters,
+    /// A kernel that died, which ncu lists with no grid and no values.
+    failed: Option<String>,
+}
+
+impl Launches {
+    fn place_of(&mut self, row: &Row, columns: &LaunchColumns) -> Result<Option<usize>> {
+        let id = required(row, columns.id)?;
+        let pid = optional(row, columns.process)?.unwrap_or(0);
+        let process = self.processes.insert_full(pid).0 as u32;
+        if let Some(known) = self.keys.get_index_of(&(process, id)) {
+            return Ok(Some(known));
+        }
+        let name = row.text(columns.kernel).into_owned();
+        let (block, blocks) = (volume(row, columns.block)?, volume(row, columns.grid)?);
+        if blocks == 0 {
+            self.failed = Some(name);
+            return Ok(None);
+        }
+        self.dispatches.push(Dispatch {
+            id,
+            kernel: self.kernels.insert_full(name).0 as u32,
+            process,
+            gpu: optional(row, columns.gpu)?.unwrap_or(0),
+            grid_size: blocks.saturating_mul(block),
+            workgroup_size: (block.try_into())
+                .map_err(|_| row.not_a(columns.block, "possible size"))?,
+            ..Dispatch::default()
+        });
+        Ok(Some(self.keys.insert_full((process, id)).0))
+    }
+
+    fn into_pass(mut self, file: &Path, wanted: &Wanted, mut warnings: Vec<String>) -> Pass {
+        for values in self.values.values_mut() {
+            values.resize(self.dispatches.len(), f64::NAN);
+        }
+        for (at, dispatch) in self.dispatches.iter_mut().enumerate() {
+            let value = |name| Some(self.values.get(name)?[at]).filter(|value| *value >= 0.0);
+            dispatch.duration_ns = value(NCU_DURATION)
+                .filter(|ns| *ns > 0.0)
+                .unwrap_or(f64::NAN);
+            dispatch.resources = value(REGISTERS).map(|registers| Resources {
+                lds: [STATIC_SHARED, DYNAMIC_SHARED]
+                    .into_iter()
+                    .filter_map(value)
+                    .sum::<f64>() as u32,
+                vgprs: registers as u16,
+                ..Resources::default()
+            });
+        }
+        // A metric that ncu doesn't know reads `n/a` throughout.
+        self.values.retain(|name, values| {
+            metrics::is_counter(name) && wanted.contains(name) && !values.iter().all(|v| v.is_nan())
+        });
+        warnings.extend(self.failed.map(|kernel| {
+            let kernel = printable(&kernel);
+            format!(
+                "{}: a launch of {kernel} failed, and is left out",
+                file.display()
+            )
+        }));
+        Pass {
+            kernels: self.kernels.into_iter().collect(),
+            dispatches: self.dispatches,
+            counters: self.values,
+            warnings,
+            ..Pass::default()
+        }
+    }
+}
