@@ -86,7 +86,7 @@ pub fn plain_number(cell: &[u8]) -> Option<f64> {
         length += 1;
     }
     match (length, &cell[length..]) {
-        (1..=EXACT_DIGITS, b"" | b".0" | b".000000") => Some(whole as f64),
+        (1..=EXACT_DIGITS, b"" | b".0" | b".000000" | b",0" | b",000000") => Some(whole as f64),
         (0, _) | (1..=3, [b'.', _, _, _]) => None,
         // Spreadsheets write a capital E, and round when they do.
         (_, rest) if rest.contains(&b'E') => None,
