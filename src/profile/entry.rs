@@ -5,8 +5,8 @@ use super::verdict::Judged;
 use super::{NextStep, Role, Session, identity};
 use crate::error::Result;
 use crate::recording::folder::Part;
-use crate::recording::manifest::{Attempt, Fault, Outcome, Reaction, SetAside};
-use crate::recording::store;
+use crate::recording::manifest::{Attempt, Fault, Outcome, PassRecord, Reaction, SetAside};
+use crate::recording::{DataOrigin, store};
 use crate::soc::Device;
 use crate::text::{counted, list_some};
 
@@ -83,7 +83,7 @@ impl Session<'_> {
             self.abandon(ledger, attempt.gpu, &distrust(&attempt));
         }
         if attempt.kept {
-            accept(ledger, part, &attempt, judged.missing);
+            accept(ledger, part, judged.missing);
         } else if attempt.failed() {
             self.react(ledger, part, &attempt);
         }
@@ -134,11 +134,15 @@ pub fn distrust(attempt: &Attempt) -> String {
     )
 }
 
-fn accept(ledger: &mut Ledger, part: Part, attempt: &Attempt, missing: Vec<String>) {
+fn accept(ledger: &mut Ledger, part: Part, missing: Vec<String>) {
     ledger.record(part).file = Some(part.data_file());
     ledger.queue.remove(&part);
     ledger.given_up_in_a_row = 0;
-    ledger.manifest.sampled |= attempt.cut_short || attempt.max_launches.is_some();
+    let manifest = &mut ledger.manifest;
+    let mut kept = manifest.passes.iter().filter_map(PassRecord::kept);
+    let is_sampled = kept.any(|attempt| attempt.cut_short || attempt.max_launches.is_some());
+    // A replay of a sample stays one.
+    manifest.sampled = is_sampled || manifest.sampled && manifest.data != DataOrigin::Measured;
     if !missing.is_empty() {
         let reason = format!("the profiler did not record it in {part}");
         ledger.explain(format!(

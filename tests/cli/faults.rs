@@ -1,0 +1,391 @@
+//! `profile` on runs that fault, crash, hang and lose their data.
+
+use std::fs;
+
+use serde_json::Value;
+
+use crate::profile::{assert_known_work, known_work};
+use crate::support::stand_in::{
+    Effect, GPU_HANG, MEMORY_FAULT, Machine, Release, Scenario, Then, When,
+};
+use crate::support::{Finished, analyze_json, finish, kernel};
+
+const ANY_COUNTER: When = When::CountersAbove(0);
+
+pub fn working() -> Scenario {
+    Scenario::default().kernels([known_work("work", 6)])
+}
+
+/// Of each attempt of each pass.
+pub fn outcomes(machine: &Machine) -> Vec<Vec<String>> {
+    let outcome = |attempt: &Value| attempt["outcome"].as_str().unwrap().to_owned();
+    let of_pass = |pass: &Value| {
+        pass["attempts"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(outcome)
+            .collect()
+    };
+    machine.manifest()["passes"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(of_pass)
+        .collect()
+}
+
+#[track_caller]
+pub fn assert_has_all_data(machine: &Machine) {
+    assert_known_work(&analyze_json(&machine.recording(), &[]), "work", 6);
+}
+
+fn roofline(scenario: &Scenario, flags: &[&str]) -> (Machine, Finished) {
+    let machine = Machine::new(scenario);
+    let finished = machine.profile(&[&["--roof-only", "--no-roof"], flags].concat());
+    (machine, finished)
+}
+
+fn abort_at(launch: usize) -> Effect {
+    Effect::at(launch, &[], Then::Abort)
+}
+
+#[test]
+fn a_memory_fault_that_hangs_is_ended_within_ten_seconds_and_retried() {
+    let machine = Machine::new(
+        &working()
+            .release(Release::Rocm64)
+            .in_run(1, Effect::memory_fault(5)),
+    );
+    let mut profile = machine.profiling(&["--roof-only"], &["true"]);
+    let finished = finish(profile.env_remove("RCOMPUTE_GRACE_SCALE")).exits(0);
+    finished
+        .complains("GPU memory fault on GPU node 5 at address 0x1c6c000")
+        .complains("a retry gave");
+    assert_eq!(machine.processes(), [0; 0]);
+    assert_eq!(outcomes(&machine)[0], ["gpu_memory_fault", "ok"]);
+    let attempt = &machine.manifest()["passes"][0]["attempts"][0];
+    assert!(
+        attempt["seconds"].as_f64().unwrap() - attempt["fault"]["after_seconds"].as_f64().unwrap()
+            < 10.0
+    );
+    assert_eq!(attempt["signal"], 9);
+    let log =
+        fs::read_to_string(machine.recording().join(attempt["log"].as_str().unwrap())).unwrap();
+    assert!(log.contains(MEMORY_FAULT) && log.contains("caught signal 6"));
+    assert_has_all_data(&machine);
+}
+
+#[test]
+fn a_fault_under_any_counter_whatever_the_range_still_gives_a_sampled_roofline() {
+    let scenario = Scenario::default()
+        .kernels([known_work("work", 60)])
+        .launch_ms(40);
+    let fault = Effect::at(50, &[MEMORY_FAULT], Then::Signal(libc::SIGKILL));
+    let (machine, finished) = roofline(&scenario.when([ANY_COUNTER], fault), &[]);
+    finished
+        .exits(3)
+        .complains("any counter causes the fault")
+        .complains("stopped after");
+    let report = analyze_json(&machine.recording(), &[]);
+    assert_eq!(report["provenance"]["sampled"], true);
+    assert_eq!(kernel(&report, "work")["dispatches"], 60);
+    assert_known_work(&report, "work", 60);
+    assert!(machine.recording().join("roofline.png").exists());
+}
+
+#[test]
+fn where_every_counter_run_aborts_the_trace_gives_the_times() {
+    let machine = Machine::new(&working().when([ANY_COUNTER], abort_at(1)));
+    machine
+        .profile(&["--no-roof"])
+        .exits(3)
+        .complains("kernel times come from the trace");
+    assert!(outcomes(&machine)[1..].iter().all(Vec::is_empty));
+    let report = analyze_json(&machine.recording(), &[]);
+    assert_eq!(kernel(&report, "work")["duration_ns"], 600_000);
+    assert_eq!(kernel(&report, "work")["counted_dispatches"], 0);
+}
+
+#[test]
+fn a_crash_at_exit_keeps_its_data_and_is_no_success() {
+    let (machine, finished) = roofline(&working().always(Effect::crash_at_exit()), &[]);
+    finished.exits(3).complains("crashed at exit");
+    assert_eq!(outcomes(&machine), [["crash_at_exit"]; 3]);
+    assert_has_all_data(&machine);
+    machine.profile(&["--resume"]).exits(3);
+    assert_eq!(machine.runs().len(), 3);
+}
+
+#[test]
+fn a_handler_that_deadlocks_after_the_output_is_killed_and_the_data_kept() {
+    for (then, outcome) in [(Then::AbortAndHang, "crash_at_exit"), (Then::Hang, "hang")] {
+        let (machine, finished) = roofline(&working().in_run(1, Effect::at_exit(&[], then)), &[]);
+        finished.exits(3).complains("its data was kept");
+        assert_eq!(outcomes(&machine)[0], [outcome]);
+        assert_has_all_data(&machine);
+    }
+}
+
+#[test]
+fn a_failing_status_keeps_the_data_and_the_other_passes_run() {
+    let (machine, finished) = roofline(&working().always(Effect::at_exit(&[], Then::Exit(7))), &[]);
+    finished.exits(3).complains("exited with status 7");
+    assert_eq!(outcomes(&machine), [["exit_code"]; 3]);
+    assert_has_all_data(&machine);
+}
+
+#[test]
+fn partial_files_are_never_taken_for_whole_ones() {
+    for (effect, outcome) in [
+        (abort_at(3), "abort"),
+        (Effect::at(3, &[], Then::Signal(libc::SIGSEGV)), "signal"),
+        (
+            Effect::at(3, &[MEMORY_FAULT], Then::Exit(0)),
+            "gpu_memory_fault",
+        ),
+        (
+            Effect::at(
+                3,
+                &["an illegal memory access was encountered"],
+                Then::Exit(1),
+            ),
+            "gpu_memory_fault",
+        ),
+        (Effect::CutFile { mid_row: true }, "bad_data"),
+        (Effect::CutFile { mid_row: false }, "bad_data"),
+        (Effect::NoData, "no_data"),
+    ] {
+        let (machine, finished) = roofline(&working().in_run(2, effect), &[]);
+        finished.exits(0).complains("a retry gave the data");
+        assert_eq!(outcomes(&machine)[1], [outcome, "ok"]);
+        assert_has_all_data(&machine);
+    }
+}
+
+#[test]
+fn with_no_retries_there_is_no_extra_run_and_analysis_names_the_lost_pass() {
+    let (machine, finished) = roofline(&working().in_run(2, abort_at(1)), &["--retries", "0"]);
+    finished
+        .exits(3)
+        .complains("2 of 3 passes")
+        .complains("--resume --retries 1 -- true");
+    assert_eq!(machine.runs().len(), 3);
+    assert_eq!(machine.manifest()["status"], "partial");
+    let report = analyze_json(&machine.recording(), &[]).to_string();
+    assert!(report.contains("pass 2 failed (abort)"), "{report}");
+    machine.profile(&["--resume"]).exits(0);
+    assert_eq!(machine.runs().len(), 4);
+    assert_has_all_data(&machine);
+}
+
+#[test]
+fn a_command_that_fails_by_itself_is_named_as_the_cause() {
+    let machine = Machine::new(&working());
+    let finished = finish(&mut machine.profiling(&["--roof-only"], &["sh", "-c", "kill -SEGV $$"]));
+    finished
+        .exits(1)
+        .complains("fails without any profiler")
+        .complains("SIGSEGV");
+    assert_eq!(machine.manifest()["status"], "failed");
+    assert_eq!(machine.manifest()["controls"].as_array().unwrap().len(), 4);
+}
+
+#[test]
+fn a_preload_reaches_only_the_command_and_is_named_when_it_causes_the_fault() {
+    let crash = Effect::at(1, &[], Then::Signal(libc::SIGSEGV));
+    let machine = Machine::new(&working().when([When::Injected("monitor".into())], crash));
+    let mut profile = machine.profiling(&["--roof-only"], &["true"]);
+    let finished = finish(profile.env("LD_PRELOAD", "libm.so.6 libmonitor.so")).exits(1);
+    finished
+        .complains("killed by signal 11")
+        .complains("injected library libmonitor.so (LD_PRELOAD)")
+        .complains("env LD_PRELOAD=libm.so.6 ");
+    assert!(
+        machine
+            .journal()
+            .iter()
+            .all(|run| !run.environment.contains_key("LD_PRELOAD"))
+    );
+    assert!(machine.runs()[0].preload.contains("libmonitor.so"));
+}
+
+#[test]
+fn a_plugin_is_recorded_looked_up_and_named_from_a_backtrace() {
+    let crash = Effect::at(
+        1,
+        &["#3 ncclProfilerStart () from /x/libnccl-profiler.so"],
+        Then::Abort,
+    );
+    let machine = Machine::new(&working().always(crash));
+    fs::write(machine.folder().join("librccl-profiler.so"), "").unwrap();
+    let mut profile = machine.profiling(&["--roof-only", "--retries", "0"], &["true"]);
+    let finished = finish(profile.env("NCCL_PROFILER_PLUGIN", "./libnccl-profiler.so")).exits(1);
+    finished
+        .complains("There is ./librccl-profiler.so")
+        .complains("with ./libnccl-profiler.so in its last lines");
+    assert_eq!(
+        machine.manifest()["environment"]["NCCL_PROFILER_PLUGIN"],
+        "./libnccl-profiler.so"
+    );
+}
+
+#[test]
+fn one_bad_counter_is_set_aside_and_all_others_are_collected() {
+    let bad = When::Counter("SQ_INSTS_VALU_MUL_F64".into());
+    let (machine, finished) = roofline(&working().when([bad], abort_at(1)), &[]);
+    finished
+        .exits(3)
+        .complains("counting SQ_INSTS_VALU_MUL_F64 causes the fault");
+    let manifest = machine.manifest();
+    assert_eq!(
+        manifest["set_aside"][0]["counters"],
+        serde_json::json!(["SQ_INSTS_VALU_MUL_F64"])
+    );
+    assert_has_all_data(&machine);
+}
+
+#[test]
+fn a_fault_that_goes_away_is_called_intermittent() {
+    let (machine, finished) = roofline(&working().when([When::Times(3)], abort_at(2)), &[]);
+    finished.exits(0).complains("intermittent");
+    assert_eq!(outcomes(&machine)[0], ["abort", "abort", "ok"]);
+}
+
+#[test]
+fn control_runs_keep_to_their_budget() {
+    let (machine, finished) = roofline(&working().always(abort_at(1)), &["--control-runs", "2"]);
+    finished
+        .exits(1)
+        .complains("used up")
+        .complains("--control-runs 12");
+    assert_eq!(machine.runs().len(), 2 + 2 + 2);
+}
+
+#[test]
+fn a_pass_that_is_too_full_is_split() {
+    let refusal = "Could not construct profile cfg failed with error code 38: Request exceeds \
+                   the capabilities of the hardware to collect";
+    let scenario = working().in_run(1, Effect::Daemon);
+    let (machine, finished) = roofline(
+        &scenario.in_run(1, Effect::at(1, &[refusal], Then::AbortAndHang)),
+        &[],
+    );
+    finished.exits(0).complains("was split");
+    assert_eq!(outcomes(&machine).len(), 4);
+    assert_has_all_data(&machine);
+}
+
+#[test]
+fn a_counter_that_the_profiler_does_not_know_costs_only_its_metrics() {
+    let (machine, finished) = roofline(
+        &working().always(Effect::UnknownCounter("MOPS_F64".into())),
+        &[],
+    );
+    finished
+        .exits(3)
+        .complains("SQ_INSTS_VALU_MFMA_MOPS_F64, which the profiler left out");
+    assert_eq!(machine.runs().len(), 3);
+    assert_has_all_data(&machine);
+}
+
+#[test]
+fn what_a_retry_cannot_mend_ends_after_one_run() {
+    let twice = "Option 'x' registered more than once!";
+    for (effect, flags, hint) in [
+        (
+            Effect::at(1, &[twice], Then::Abort),
+            &[][..],
+            "two copies of ROCm",
+        ),
+        (Effect::NoData, &[], "VLLM_ENABLE_V1_MULTIPROCESSING=0"),
+        (
+            Effect::Reorder,
+            &["-k", "wrok"],
+            "The nearest names are work",
+        ),
+        (
+            Effect::at(1, &[GPU_HANG], Then::AbortAndHang),
+            &[],
+            "nothing more was run",
+        ),
+    ] {
+        let (machine, finished) = roofline(&working().always(effect), flags);
+        finished.exits(1).complains(hint);
+        assert_eq!(machine.runs().len(), 1, "{hint}");
+    }
+}
+
+#[test]
+fn a_gpu_that_is_gone_or_still_held_stops_the_profile_until_it_is_resumed() {
+    for (effect, cause) in [
+        (Effect::RemoveGpu, "disappeared"),
+        (Effect::HoldGpu, "still holds"),
+    ] {
+        let (machine, finished) = roofline(&working().in_run(1, effect), &[]);
+        finished.exits(3).complains(cause);
+        assert_eq!(machine.runs().len(), 1);
+        machine.change_to(&working());
+        machine.profile(&["--resume"]).exits(0);
+        assert_eq!(machine.runs().len(), 3);
+    }
+}
+
+#[test]
+fn noisy_helpers_daemons_and_floods_do_not_spoil_a_good_run() {
+    let scenario = working()
+        .always(Effect::EmptyHelper)
+        .in_run(2, Effect::Daemon);
+    let (machine, finished) = roofline(&scenario.in_run(3, Effect::Flood { bytes: 5 << 20 }), &[]);
+    finished.exits(0);
+    assert_eq!(outcomes(&machine), [["ok"]; 3]);
+    assert_has_all_data(&machine);
+}
+
+#[test]
+fn a_silent_hang_is_timed_out() {
+    let (machine, finished) = roofline(
+        &working().in_run(1, Effect::at(2, &[], Then::Hang)),
+        &["--pass-timeout", "5"],
+    );
+    finished.exits(0).complains("hang (no end after 5.0 s)");
+    assert_eq!(outcomes(&machine)[0], ["hang", "ok"]);
+}
+
+#[test]
+fn a_slow_first_pass_is_left_alone_and_bounds_the_later_ones() {
+    let scenario = working().in_run(1, Effect::at(2, &[], Then::Sleep { ms: 700 }));
+    let machine = Machine::new(&scenario.in_run(2, Effect::at(2, &[], Then::Hang)));
+    let mut profile = machine.profiling(&["--roof-only", "--no-roof"], &["true"]);
+    let finished = finish(profile.env("RCOMPUTE_GRACE_SCALE", "0.005")).exits(0);
+    finished.complains("cannot tell a hang from slow work and will wait; --pass-timeout");
+    assert_eq!(outcomes(&machine)[..2], [vec!["ok"], vec!["hang", "ok"]]);
+}
+
+#[test]
+fn a_stalled_run_is_given_time_to_write_and_its_data_marked_as_a_sample() {
+    let scenario = working()
+        .in_run(1, Effect::at(5, &[], Then::Stall))
+        .in_run(1, Effect::SlowWrite { ms: 2500 });
+    let (machine, finished) = roofline(&scenario, &["--pass-timeout", "4", "--retries", "0"]);
+    finished.exits(3).complains("--pass-timeout");
+    let report = analyze_json(&machine.recording(), &[]);
+    assert_eq!(report["provenance"]["sampled"], true);
+    assert_eq!(kernel(&report, "work")["counted_dispatches"], 4);
+    machine.profile(&["--resume"]).exits(0);
+    assert_eq!(
+        analyze_json(&machine.recording(), &[])["provenance"]["sampled"],
+        false
+    );
+}
+
+#[test]
+fn users_can_add_their_own_fault_texts() {
+    let machine =
+        Machine::new(&working().in_run(1, Effect::at(2, &["SITE: link 3 down"], Then::Hang)));
+    fs::create_dir_all(machine.folder().join("site/faults")).unwrap();
+    let texts = "texts: [{name: link, pattern: 'SITE: (?<reason>link \\d+ down)'}]";
+    fs::write(machine.folder().join("site/faults/links.yaml"), texts).unwrap();
+    let finished = machine.profile(&["--roof-only", "--config-dir", "site"]);
+    finished.exits(0).complains("GPU error (link 3 down)");
+}
