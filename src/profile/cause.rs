@@ -27,6 +27,8 @@ pub enum Cause {
     Counter(Vec<String>),
     /// A trace works.
     AnyCounter,
+    /// The pass fails each time, but none of its counters does alone.
+    NoOneCounter,
     Intermittent,
 }
 
@@ -122,12 +124,14 @@ impl<E> Inquiry<'_, E> {
             seen_failing = !self.counts(left)?;
             suspects = if seen_failing { left } else { right };
         }
-        // It has to fail alone twice, around a good run without it.
+        if !seen_failing && self.counts(suspects)? {
+            return Ok(Cause::NoOneCounter);
+        }
+        // It has to fail alone once more, after a good run without it.
         let mut rest = self.events.to_vec();
         rest.retain(|event| *event != suspects[0]);
-        let confirmed = (seen_failing || !self.counts(suspects)?)
-            && (self.counts(&rest)? || self.counts(&rest[..1])?)
-            && !self.counts(suspects)?;
+        let confirmed =
+            (self.counts(&rest)? || self.counts(&rest[..1])?) && !self.counts(suspects)?;
         Ok(if confirmed {
             Cause::Counter(suspects.concat())
         } else {
@@ -178,6 +182,12 @@ mod tests {
     fn one_of_two_bad_counters_is_found() {
         let (cause, _) = inquire(8, 0, |trial| !counts(trial, "2") && !counts(trial, "6"));
         assert_eq!(cause, Cause::Counter(vec!["2".into()]));
+    }
+
+    #[test]
+    fn counters_that_fail_only_together_are_not_blamed() {
+        let (cause, _) = inquire(8, 0, |trial| !counts(trial, "2") || !counts(trial, "6"));
+        assert_eq!(cause, Cause::NoOneCounter);
     }
 
     #[test]

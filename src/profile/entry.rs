@@ -3,9 +3,9 @@
 use super::ledger::Ledger;
 use super::verdict::Judged;
 use super::{NextStep, Role, Session, identity};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::recording::folder::Part;
-use crate::recording::manifest::{Attempt, Fault, Outcome, PassRecord, Reaction, SetAside};
+use crate::recording::manifest::{Attempt, Outcome, PassRecord, Reaction, SetAside};
 use crate::recording::{DataOrigin, store};
 use crate::soc::Device;
 use crate::text::{counted, list_some};
@@ -17,16 +17,12 @@ impl Session<'_> {
             return Ok(());
         };
         if let Some(reason) = output.device.and_then(|device| self.meet(device)) {
-            let fault = Fault {
-                reason: Some(reason),
-                then: Reaction::Stop,
-                advice: Some(
-                    "Keep the command on one kind of GPU, with HIP_VISIBLE_DEVICES.".into(),
-                ),
-                ..Fault::default()
-            };
-            let attempt = &mut judged.attempt;
-            (attempt.outcome, attempt.kept, attempt.fault) = (Outcome::BadData, false, Some(fault));
+            let advice = "Keep the command on one kind of GPU, with HIP_VISIBLE_DEVICES.";
+            judged.attempt.fail(
+                Outcome::BadData,
+                &Error::new(reason, advice),
+                Reaction::Stop,
+            );
             return Ok(());
         }
         if self.rank.is_some() {
@@ -94,6 +90,7 @@ impl Session<'_> {
         let is_sampling_trial = ledger.manifest.fallback.is_some();
         let never_any_data = attempt.outcome == Outcome::NoData && !ledger.has_good_pass();
         match attempt.reaction() {
+            Reaction::Stop if ledger.stored() > 0 => ledger.halt(NextStep::Resume(Vec::new())),
             Reaction::Stop => ledger.halt(NextStep::StartAgain),
             // The command may be what wrecks each GPU that it is given.
             Reaction::AbandonGpu if out_of_attempts => ledger.halt(NextStep::Doctor),
@@ -111,13 +108,12 @@ impl Session<'_> {
         self.settings.retries > 0 && self.role == Role::Whole
     }
 
-    fn split(&self, ledger: &mut Ledger, part: Part) -> bool {
+    pub(super) fn split(&self, ledger: &mut Ledger, part: Part) -> bool {
         let Some(new) = ledger.split(part, &self.target.soc) else {
             return false;
         };
         let moved = counted(ledger.record(new).counters.len(), "counter");
-        let sentence =
-            format!("{part} was too full for the hardware and was split: {new} has {moved}");
+        let sentence = format!("{part} was split, and {new} took {moved}");
         self.reporter.note(&sentence);
         ledger.explain(sentence);
         for part in [part, new] {

@@ -37,7 +37,7 @@ fn number(variable: &str) -> Option<u32> {
 }
 
 /// This process's rank and the size of its job, if a launcher started it.
-fn rank_and_size() -> Option<(u32, Option<u32>)> {
+pub fn rank_and_size() -> Option<(u32, Option<u32>)> {
     let mut known = RANK_VARIABLES.iter();
     known.find_map(|(rank, size)| Some((number(rank)?, number(size))))
 }

@@ -12,7 +12,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-pub use attempt::{Attempt, Fault, Outcome, Reaction, signal_name};
+pub use attempt::{Attempt, Fault, Outcome, Reaction};
 pub use read::read_json;
 
 use super::{DataOrigin, LostCounters};

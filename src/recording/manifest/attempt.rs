@@ -4,6 +4,8 @@ use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
 
+use crate::error::Error;
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Attempt {
@@ -107,6 +109,17 @@ impl Attempt {
         self.outcome != Outcome::Ok && !self.interrupted
     }
 
+    /// For a failure that no log line shows.
+    pub fn fail(&mut self, outcome: Outcome, error: &Error, then: Reaction) {
+        let fault = Fault {
+            reason: Some(error.to_string()),
+            advice: Some(error.advice.clone()),
+            then,
+            ..Fault::default()
+        };
+        (self.outcome, self.kept, self.fault) = (outcome, false, Some(fault));
+    }
+
     pub fn reaction(&self) -> Reaction {
         self.fault.as_ref().map_or(Reaction::Retry, |f| f.then)
     }
@@ -135,7 +148,7 @@ impl Attempt {
 }
 
 /// "signal 11 (SIGSEGV)".
-pub fn signal_name(signal: i32) -> String {
+fn signal_name(signal: i32) -> String {
     match signal_hook::low_level::signal_name(signal) {
         Some(name) => format!("signal {signal} ({name})"),
         None => format!("signal {signal}"),

@@ -1,0 +1,169 @@
+//! The launch node's side of a job: starting it, and adding up its ranks.
+
+use std::collections::BTreeSet;
+use std::env;
+use std::ffi::OsString;
+use std::path::Path;
+
+use super::{DATA_FILE, Order, RANK_SUBCOMMAND, REPORT_FILE, Report, rank_folder, started_ranks};
+use crate::collector::{Evidence, FaultTexts};
+use crate::error::{Error, IoContext, Result};
+use crate::profile::run::{Observed, Run, Runner, bounded};
+use crate::profile::verdict::{self, Judged};
+use crate::profile::watcher::RunWatcher;
+use crate::profile::{Reporter, Settings, Target};
+use crate::recording::import::ProfilerOutput;
+use crate::recording::manifest::{Attempt, Outcome, Reaction, read_json, write_json};
+use crate::recording::{Wanted, store};
+use crate::supervise::{self, Stop};
+
+const ORDER_FILE: &str = "order.json";
+
+pub struct JobRunner {
+    launcher: Vec<OsString>,
+    order: Order,
+    texts: FaultTexts,
+}
+
+impl JobRunner {
+    pub fn new(settings: &Settings, target: &Target, texts: FaultTexts) -> Self {
+        let config_dir = settings.library.user_folder();
+        Self {
+            launcher: settings.launcher.clone(),
+            order: Order {
+                run: Run::default(),
+                device: target.whole_device(),
+                config_dir: config_dir.and_then(|folder| std::path::absolute(folder).ok()),
+                ranks: settings.ranks.clone(),
+            },
+            texts,
+        }
+    }
+
+    /// A rank that never reported, or was stopped before it had its data.
+    fn absent_rank(&self, run_folder: &Path, reports: &[Report]) -> Option<u32> {
+        let counts = started_ranks(run_folder)
+            .into_iter()
+            .map(|rank| rank.saturating_add(1));
+        let size = counts
+            .chain(reports.iter().filter_map(|report| report.job_size))
+            .max();
+        let finished = reports.iter().filter(|report| !report.attempt.interrupted);
+        let finished: BTreeSet<u32> = finished.map(|report| report.rank).collect();
+        let mut expected = (0..size.unwrap_or(1)).chain(self.order.ranks.iter().copied());
+        expected.find(|rank| !finished.contains(rank))
+    }
+}
+
+impl Runner for JobRunner {
+    fn profiler(&self) -> String {
+        "the profiler of each rank's node".into()
+    }
+
+    fn execute(&self, run: &Run, log: Option<&Path>, reporter: &dyn Reporter) -> Result<Observed> {
+        // Other nodes can't follow a link in this one's temporary folder.
+        let folder = &run.job.output;
+        let order_file = folder
+            .canonicalize()
+            .cannot("find it", folder)?
+            .join(ORDER_FILE);
+        write_json(
+            &order_file,
+            &Order {
+                run: run.clone(),
+                ..self.order.clone()
+            },
+        )?;
+        let own_path = env::current_exe().cannot("find it", "rcompute")?;
+        let own_words = [own_path.into(), RANK_SUBCOMMAND.into(), order_file.into()];
+        let arguments = self.launcher[1..].iter().cloned().chain(own_words);
+        let mut process = supervise::Job::new(&self.launcher[0], arguments);
+        process.unset("LD_PRELOAD");
+        process.remote_ranks = true;
+        let mut watcher = RunWatcher::new(Evidence::new(&self.texts), run, None, reporter);
+        let ending = supervise::run(&bounded(process, run, log), reporter.sink(), &mut watcher)?;
+        let sightings = watcher.evidence.sightings().to_vec();
+        Ok(Observed {
+            exit: ending.exit,
+            ending,
+            sightings,
+        })
+    }
+
+    fn judge(&self, run: &Run, observed: &Observed) -> Judged {
+        let (whole_job, folder) = (verdict::judge_log(run, observed), &run.job.output);
+        if matches!(observed.ending.stop, Some(Stop::Interrupted(_))) {
+            return whole_job.into();
+        }
+        let read = |rank| read_json(&rank_folder(folder, rank).join(REPORT_FILE)).ok();
+        let reports: Vec<Report> = started_ranks(folder).into_iter().filter_map(read).collect();
+        let mut attempt = first_cause(whole_job, &reports);
+        if let Some(rank) = self.absent_rank(folder, &reports) {
+            if !attempt.failed() {
+                let advice = "Check --ranks, and that every node sees rcompute and this folder.";
+                let error = Error::new(format!("rank {rank} left no result"), advice);
+                attempt.fail(Outcome::NoData, &error, Reaction::Retry);
+            }
+            return attempt.into();
+        }
+        let profiled: Vec<&Report> = reports.iter().filter(|report| report.profiled).collect();
+        if run.bare
+            || profiled
+                .iter()
+                .any(|report| report.failed() && !report.attempt.kept)
+        {
+            return attempt.into();
+        }
+        if profiled.iter().all(|report| !report.attempt.kept) {
+            let empty = profiled.first().filter(|_| !attempt.failed());
+            return empty
+                .map_or(attempt, |report| report.attempt.clone())
+                .into();
+        }
+        add_up(folder, &profiled, attempt.clone()).unwrap_or_else(|error| {
+            attempt.fail(Outcome::BadData, &error, Reaction::Retry);
+            attempt.into()
+        })
+    }
+}
+
+/// The attempt of the rank that failed first, or else what the job's own log and exit show.
+fn first_cause(whole_job: Attempt, reports: &[Report]) -> Attempt {
+    let first_named = whole_job.fault.as_ref().and_then(|fault| fault.rank);
+    let failures = reports.iter().filter(|report| report.failed());
+    let worst =
+        failures.min_by_key(|report| (report.attempt.kept, Some(report.rank) != first_named));
+    // The others may have failed only because of a rank that was killed before it could report.
+    let has_reported = |rank| reports.iter().any(|r| r.rank == rank && r.failed());
+    match worst.filter(|_| first_named.is_none_or(has_reported)) {
+        Some(report) => Attempt {
+            seconds: whole_job.seconds,
+            kept: false,
+            ..report.attempt.clone()
+        },
+        None => whole_job,
+    }
+}
+
+fn add_up(run_folder: &Path, reports: &[&Report], mut attempt: Attempt) -> Result<Judged> {
+    let mut output = ProfilerOutput::default();
+    let mut missing = BTreeSet::new();
+    for report in reports {
+        if !report.attempt.kept {
+            let warning = format!("rank {} recorded no kernel", report.rank);
+            output.pass.warnings.push(warning);
+            continue;
+        }
+        let file = rank_folder(run_folder, report.rank).join(DATA_FILE);
+        output.pass.append(store::read_pass(&file, &Wanted::All)?);
+        output.device = output.device.or_else(|| report.device.clone());
+        missing.extend(report.missing.iter().cloned());
+        attempt.cut_short |= report.attempt.cut_short;
+    }
+    attempt.kept = true;
+    Ok(Judged {
+        attempt,
+        output: Some(output),
+        missing: missing.into_iter().collect(),
+    })
+}

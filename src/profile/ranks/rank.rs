@@ -1,0 +1,127 @@
+//! One rank's share of a run, on its own node.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+use super::{DATA_FILE, Order, REPORT_FILE, Report, rank_folder, started_ranks};
+use crate::collector::{self, FaultTexts, Lookup};
+use crate::config::Library;
+use crate::error::{Error, Result};
+use crate::profile::run::{LocalRunner, PlainPath, Runner};
+use crate::profile::verdict::Judged;
+use crate::profile::{Reporter, placement};
+use crate::recording::manifest::{Attempt, Outcome, Reaction, read_json, write_json};
+use crate::recording::store;
+use crate::soc::{self, Soc};
+use crate::supervise::{self, scaled};
+
+/// How long a rank that failed but has its data waits for the others to store theirs.
+const STRAGGLER_TIME: Duration = Duration::from_secs(5);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+
+/// Returns the status to exit with.
+pub fn run_rank(order_file: &Path, reporter: &dyn Reporter) -> Result<u8> {
+    let mut order: Order = read_json(order_file)?;
+    let run_folder = order_file.parent().unwrap_or(Path::new("."));
+    let (rank, job_size) = placement::rank_and_size().unwrap_or_default();
+    let host = placement::host_name();
+    // `configs/faults/ranks.yaml` makes this fatal for the whole job.
+    let herald = format!("rank {rank} on {host} has failed");
+    let folder = rank_folder(run_folder, rank);
+    fs::create_dir(&folder).map_err(|error| {
+        let advice = "The launcher must give each rank its own number, as mpirun and srun do.";
+        Error::new(format!("{herald} to create its folder: {error}"), advice)
+    })?;
+    let profiled = order.ranks.is_empty() || order.ranks.contains(&rank);
+    order.run.bare |= !profiled;
+    order.run.herald = Some(herald.clone());
+    let judged = profile(order, &folder, reporter).and_then(|judged| store(judged, rank, &folder));
+    let Judged {
+        mut attempt,
+        output,
+        missing,
+    } = judged.unwrap_or_else(|error| {
+        let mut attempt = Attempt::default();
+        attempt.fail(Outcome::ExitCode, &error, Reaction::Stop);
+        attempt.into()
+    });
+    if let Some(fault) = &mut attempt.fault {
+        (fault.rank, fault.host) = (Some(rank), Some(host));
+    }
+    let device = output.and_then(|output| output.device);
+    let report = Report {
+        rank,
+        job_size,
+        profiled,
+        attempt,
+        device,
+        missing,
+    };
+    write_json(&folder.join(REPORT_FILE), &report).inspect_err(|_| reporter.warn(&herald))?;
+    Ok(leave(&report, run_folder, &herald, reporter))
+}
+
+fn profile(order: Order, folder: &Path, reporter: &dyn Reporter) -> Result<Judged> {
+    let library = Library::new(order.config_dir.as_deref())?;
+    let soc = Soc::load(&library, &order.device.arch)?;
+    let output = PlainPath::to(folder)?;
+    let mut run = order.run;
+    // The launch node keeps the time for the whole job.
+    run.timeout = None;
+    run.job.output.clone_from(&output.path);
+    let gpus = soc::discover(&library).unwrap_or_default();
+    run.job.gpu_nodes = gpus.iter().filter_map(|gpu| gpu.node).collect();
+    let lookup = if run.bare {
+        Lookup::Assumed
+    } else {
+        Lookup::Installed
+    };
+    let runner = LocalRunner {
+        collector: collector::for_chip(&soc, &order.device, lookup)?,
+        texts: FaultTexts::load(&library, soc.profiler)?,
+    };
+    let observed = runner.execute(&run, None, reporter)?;
+    Ok(runner.judge(&run, &observed))
+}
+
+fn store(mut judged: Judged, rank: u32, folder: &Path) -> Result<Judged> {
+    if let Some(output) = &mut judged.output {
+        output
+            .pass
+            .dispatches
+            .iter_mut()
+            .for_each(|dispatch| dispatch.rank = Some(rank));
+        store::write_pass(&folder.join(DATA_FILE), &output.pass)?;
+    }
+    Ok(judged)
+}
+
+/// A launcher takes any end but a clean one as its cue to kill the other ranks.
+fn leave(report: &Report, run_folder: &Path, herald: &str, reporter: &dyn Reporter) -> u8 {
+    let attempt = &report.attempt;
+    let has_its_data = attempt.kept || attempt.outcome == Outcome::Ok;
+    if has_its_data && attempt.exit_code != Some(0) {
+        wait_for_other_ranks(run_folder);
+    }
+    let only_its_files_are_faulty = attempt.kept && attempt.exit_code == Some(0);
+    if !attempt.interrupted && (!report.failed() || only_its_files_are_faulty) {
+        return 0;
+    }
+    if !attempt.interrupted {
+        reporter.warn(&format!("{herald}: {}", attempt.outcome.words()));
+    }
+    let code = attempt.exit_code.and_then(|code| u8::try_from(code).ok());
+    code.unwrap_or(1).max(1)
+}
+
+fn wait_for_other_ranks(run_folder: &Path) {
+    let began = Instant::now();
+    let has_reported = |rank| rank_folder(run_folder, rank).join(REPORT_FILE).exists();
+    while !started_ranks(run_folder).into_iter().all(has_reported)
+        && began.elapsed() < scaled(STRAGGLER_TIME)
+        && supervise::interrupted().is_none()
+    {
+        thread::sleep(POLL_INTERVAL);
+    }
+}

@@ -1,0 +1,125 @@
+//! Whether a run's files hold every counter of every dispatch.
+
+use std::collections::BTreeSet;
+
+use crate::collector::Collector;
+use crate::profile::run::Run;
+use crate::recording::import::ProfilerOutput;
+use crate::recording::manifest::Outcome;
+use crate::recording::{Pass, PassRole};
+use crate::text::{counted, list_some, near_matches, printable};
+
+const NO_DATA_ADVICE: &str = "Check that the command launches a kernel, and that the process which \
+    does ends normally, since the profiler writes only then. For vLLM, set \
+    VLLM_ENABLE_V1_MULTIPROCESSING=0.";
+
+/// Why a run's files are of no use.
+pub struct Unusable {
+    pub outcome: Outcome,
+    pub reason: String,
+    pub advice: Option<String>,
+}
+
+/// The data, and the counters that it lacks altogether.
+pub fn read_data(
+    run: &Run,
+    collector: &dyn Collector,
+) -> Result<(ProfilerOutput, Vec<String>), Unusable> {
+    let job = &run.job;
+    let mut output = collector
+        .import(job)
+        .map_err(|error| bad_data(error.cause))?;
+    let pass = &mut output.pass;
+    if pass.dispatches.is_empty() || pass.role == PassRole::Trace && !job.counters.is_empty() {
+        return Err(nothing_counted(run, pass));
+    }
+    if job.counters.is_empty() {
+        pass.role = PassRole::Trace;
+    }
+    let has_values = |values: &[f64]| values.iter().any(|value| !value.is_nan());
+    pass.counters
+        .retain(|name, values| job.counters.contains(name) && has_values(values));
+    if pass.counters.is_empty() && !job.counters.is_empty() {
+        return Err(lacking(&job.counters));
+    }
+    if collector.fills_every_dispatch() {
+        check_no_gaps(pass)?;
+    }
+    // A chip may have fewer channels than were asked for, but not none.
+    let event = |name: &'_ str| name.split_once('[').map(|(event, _)| event.to_owned());
+    let channelled: BTreeSet<String> = pass
+        .counters
+        .keys()
+        .filter_map(|name| event(name))
+        .collect();
+    let is_missing = |name: &&String| match event(name) {
+        Some(event) => !channelled.contains(&event),
+        None => !pass.counters.contains_key(*name),
+    };
+    let missing = job.counters.iter().filter(is_missing).cloned().collect();
+    Ok((output, missing))
+}
+
+fn check_no_gaps(pass: &Pass) -> Result<(), Unusable> {
+    let totals = pass.counters.iter().filter(|(name, _)| !name.contains('['));
+    for (name, values) in totals {
+        let gaps = values.iter().filter(|value| value.is_nan()).count();
+        if gaps > 0 {
+            let dispatches = counted(values.len(), "dispatch");
+            return Err(bad_data(format!(
+                "{name} is missing for {gaps} of {dispatches}"
+            )));
+        }
+    }
+    Ok(())
+}
+
+fn bad_data(reason: String) -> Unusable {
+    Unusable {
+        outcome: Outcome::BadData,
+        reason: printable(&reason).into_owned(),
+        advice: None,
+    }
+}
+
+pub fn lacking(counters: &[String]) -> Unusable {
+    bad_data(format!(
+        "the profiler recorded no {}",
+        list_some(counters, 4)
+    ))
+}
+
+/// `trace` holds the kernels that ran, if the profiler listed them.
+fn nothing_counted(run: &Run, trace: &Pass) -> Unusable {
+    let filter = &run.job.filter;
+    let kernels = || trace.kernels.iter().map(String::as_str);
+    let is_filtered = !filter.kernels.is_empty() || !filter.launches.is_empty();
+    let (reason, advice) = if is_filtered && !trace.dispatches.is_empty() {
+        let near: Vec<&str> = filter
+            .kernels
+            .iter()
+            .flat_map(|k| near_matches(k, kernels()))
+            .collect();
+        let names = match near.is_empty() {
+            true => format!("The command ran {}.", list_some(kernels(), 8)),
+            false => format!("The nearest names are {}.", list_some(near, 8)),
+        };
+        let advice = format!("Check -k and -d, which counts each kernel's own launches. {names}");
+        (
+            "the filter matches no launch",
+            printable(&advice).into_owned(),
+        )
+    } else if is_filtered {
+        (
+            "the profiler recorded no kernel",
+            format!("Check -k and -d. {NO_DATA_ADVICE}"),
+        )
+    } else {
+        ("the profiler recorded no kernel", NO_DATA_ADVICE.to_owned())
+    };
+    Unusable {
+        outcome: Outcome::NoData,
+        reason: reason.into(),
+        advice: Some(advice),
+    }
+}

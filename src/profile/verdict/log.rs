@@ -1,0 +1,220 @@
+//! What a run's log and exit say about it, before its files are read.
+
+use std::collections::BTreeSet;
+
+use super::data::Unusable;
+use crate::collector::{LineKind, Sighting};
+use crate::profile::run::{Observed, Run};
+use crate::profile::watcher::is_crash;
+use crate::recording::manifest::{Attempt, Fault, Outcome, Reaction};
+use crate::supervise::{Exit, Stop};
+use crate::text::printable;
+
+/// A run's sightings, without those of helper processes that ran no kernel.
+pub struct Log<'a> {
+    observed: &'a Observed,
+    sightings: Vec<&'a Sighting>,
+    /// A process that ran kernels wrote its results only because we told it to stop.
+    told_to_write: bool,
+}
+
+impl<'a> Log<'a> {
+    pub fn new(observed: &'a Observed, ran_kernels: &dyn Fn(u32) -> bool) -> Self {
+        let ended_by = |seen: &Sighting| match observed.exit {
+            _ if observed.ending.stop == Some(Stop::Fatal) => is_crash(seen),
+            _ if observed.ending.stop.is_some() => false,
+            Some(Exit::Signal(signal)) => seen.signal.is_none_or(|caught| caught == signal),
+            // A shell reports the signal of its child like this.
+            Some(Exit::Code(code)) => code > 128 && seen.signal.is_none_or(|s| s == code - 128),
+            None => false,
+        };
+        let matters = |seen: &&Sighting| match seen.kind {
+            LineKind::Signal => {
+                ended_by(seen) || is_crash(seen) && seen.pid.is_none_or(ran_kernels)
+            }
+            LineKind::Results => seen.pid.is_none_or(ran_kernels),
+            _ => true,
+        };
+        let interrupted_worker = |seen: &Sighting| {
+            seen.signal == Some(libc::SIGINT) && seen.pid.is_some_and(ran_kernels)
+        };
+        Self {
+            observed,
+            sightings: observed.sightings.iter().filter(matters).collect(),
+            told_to_write: match observed.ending.stop {
+                Some(Stop::Leftovers) => observed.sightings.iter().any(interrupted_worker),
+                stop => stop == Some(Stop::Planned),
+            },
+        }
+    }
+
+    fn of_kind(&self, kind: LineKind) -> impl Iterator<Item = &'a Sighting> {
+        self.sightings
+            .iter()
+            .copied()
+            .filter(move |seen| seen.kind == kind)
+    }
+
+    fn first_trouble(&self) -> Option<usize> {
+        let is_trouble = |seen: &&Sighting| matches!(seen.kind, LineKind::Fatal | LineKind::Signal);
+        self.sightings.iter().position(is_trouble)
+    }
+
+    /// A run that aborts halfway also leaves well-formed files, but opens them afterwards.
+    pub fn results_came_first(&self, run: &Run) -> bool {
+        let is_results = |seen: &&Sighting| seen.kind == LineKind::Results;
+        let Some(last) = self.sightings.iter().rposition(is_results) else {
+            return false;
+        };
+        let opened_at = self.sightings[last].fault.after_seconds;
+        let is_in_time = run
+            .timeout
+            .is_none_or(|limit| opened_at < limit.as_secs_f64());
+        let is_before_trouble = self.first_trouble().is_none_or(|trouble| last < trouble);
+        match (self.observed.exit, self.observed.ending.stop) {
+            // Someone else's kill can come between two rows.
+            (Some(Exit::Signal(libc::SIGKILL)), None) => false,
+            (Some(Exit::Code(_)), None) => is_before_trouble || self.each_wrote_before_its_crash(),
+            _ => is_before_trouble && is_in_time,
+        }
+    }
+
+    /// One of several processes may crash at its exit while the others are still at work.
+    fn each_wrote_before_its_crash(&self) -> bool {
+        let mut have_written = BTreeSet::new();
+        self.observed.sightings.iter().all(|seen| match seen.kind {
+            LineKind::Results => {
+                have_written.extend(seen.pid);
+                true
+            }
+            LineKind::Fatal | LineKind::Signal => {
+                seen.pid.is_some_and(|pid| have_written.contains(&pid))
+            }
+            LineKind::Clue | LineKind::Harmless => true,
+        })
+    }
+
+    /// A process that crashed with no data is taken for a helper, which it may not have been.
+    pub fn lost_helpers(&self) -> impl Iterator<Item = String> {
+        let crashes = self.observed.sightings.iter().filter(|seen| is_crash(seen));
+        let ignored = crashes.filter(|seen| !self.sightings.contains(seen));
+        let pids: BTreeSet<u32> = ignored.filter_map(|seen| seen.pid).collect();
+        let warning = |pid| {
+            format!("process {pid} crashed and left no data; any kernels that it ran are missing")
+        };
+        pids.into_iter().map(warning)
+    }
+
+    pub fn reaction(&self) -> Reaction {
+        let reactions = self.sightings.iter().map(|seen| seen.fault.then);
+        reactions.max().unwrap_or_default()
+    }
+
+    /// The outcome, and the line that shows it.
+    fn cause(&self) -> (Outcome, Option<&'a Sighting>) {
+        if let Some(fatal) = self.of_kind(LineKind::Fatal).next() {
+            return (fatal.outcome.unwrap_or(Outcome::GpuError), Some(fatal));
+        }
+        let caught = self.of_kind(LineKind::Signal).next();
+        let aborted = caught.and_then(|seen| seen.signal) == Some(libc::SIGABRT);
+        let outcome = match (self.observed.ending.stop, self.observed.exit) {
+            _ if aborted => Outcome::Abort,
+            (None | Some(Stop::Leftovers), Some(Exit::Signal(libc::SIGABRT))) => Outcome::Abort,
+            _ if caught.is_some() => Outcome::Signal,
+            (Some(Stop::Planned), _) => return (Outcome::Ok, None),
+            (Some(Stop::Timeout | Stop::Fatal), _) | (_, None) => Outcome::Hang,
+            (_, Some(Exit::Signal(_))) => Outcome::Signal,
+            (_, Some(Exit::Code(0))) => return (Outcome::Ok, None),
+            (_, Some(Exit::Code(_))) => Outcome::ExitCode,
+        };
+        match self
+            .of_kind(LineKind::Clue)
+            .find(|clue| clue.outcome.is_some())
+        {
+            Some(clue) => (clue.outcome.unwrap_or(outcome), Some(clue)),
+            None => (outcome, caught),
+        }
+    }
+
+    pub fn attempt(&self, run: &Run) -> Attempt {
+        let ending = &self.observed.ending;
+        let (outcome, shown_by) = self.cause();
+        let mut attempt = Attempt {
+            outcome,
+            seconds: ending.elapsed.as_secs_f64(),
+            cut_short: self.told_to_write,
+            ..Attempt::default()
+        };
+        match self.observed.exit {
+            Some(Exit::Code(code)) => attempt.exit_code = Some(code),
+            Some(Exit::Signal(signal)) => attempt.signal = Some(signal),
+            None => {}
+        }
+        if outcome == Outcome::Signal {
+            // The one that it caught, not the one that it took to end it.
+            attempt.signal = shown_by.and_then(|seen| seen.signal).or(attempt.signal);
+        }
+        if matches!(ending.stop, Some(Stop::Interrupted(_))) && self.first_trouble().is_none() {
+            (attempt.outcome, attempt.interrupted) = (Outcome::Signal, true);
+        } else if outcome != Outcome::Ok {
+            attempt.fault = Some(self.fault(shown_by, run));
+        }
+        attempt
+    }
+
+    fn fault(&self, shown_by: Option<&Sighting>, run: &Run) -> Fault {
+        let ending = &self.observed.ending;
+        let mut fault = shown_by.map(|seen| seen.fault.clone()).unwrap_or_default();
+        if shown_by.is_none() {
+            fault.after_seconds = ending.elapsed.as_secs_f64();
+        }
+        if let Some(timeout) = run.timeout.filter(|_| ending.stop == Some(Stop::Timeout)) {
+            fault.after_seconds = fault.after_seconds.min(timeout.as_secs_f64());
+            let reason = format!("no end after {:.1} s", timeout.as_secs_f64());
+            fault.reason.get_or_insert(reason);
+        }
+        fault.then = self.reaction();
+        // The gravest line has the advice that matters.
+        let gravest = self
+            .sightings
+            .iter()
+            .filter(|seen| seen.fault.then == fault.then);
+        let advice = gravest.clone().find_map(|seen| seen.fault.advice.clone());
+        fault.advice = advice.or(fault.advice);
+        for seen in gravest.chain(&self.sightings) {
+            fault.reason = fault.reason.or_else(|| seen.fault.reason.clone());
+            fault.rank = fault.rank.or(seen.fault.rank);
+            fault.host = fault.host.or_else(|| seen.fault.host.clone());
+        }
+        fault.last_lines = ending
+            .last_lines
+            .iter()
+            .map(|l| printable(l).into())
+            .collect();
+        fault.library = mentioned_library(&run.libraries, &fault.last_lines);
+        fault
+    }
+
+    /// Adds what is wrong with the files to an attempt that had no earlier cause to fail.
+    pub fn blame(&self, mut attempt: Attempt, unusable: Unusable, run: &Run) -> Attempt {
+        if attempt.outcome == Outcome::Ok {
+            let mut fault = self.fault(None, run);
+            fault.reason = Some(match fault.reason {
+                Some(clue) => format!("{}; the log says: {clue}", unusable.reason),
+                None => unusable.reason,
+            });
+            fault.advice = fault.advice.or(unusable.advice);
+            (attempt.outcome, attempt.fault) = (unusable.outcome, Some(fault));
+        }
+        attempt
+    }
+}
+
+fn mentioned_library(libraries: &[String], lines: &[String]) -> Option<String> {
+    let mentions = |line: &String, library: &String| {
+        let file = library.rsplit('/').next().unwrap_or(library);
+        line.contains(file) && line.contains(".so") && !line.contains("cannot be preloaded")
+    };
+    let mentioned = |library: &&String| lines.iter().any(|line| mentions(line, library));
+    libraries.iter().find(mentioned).cloned()
+}
