@@ -164,6 +164,30 @@ fn partial_files_are_never_taken_for_whole_ones() {
 }
 
 #[test]
+fn a_big_pass_that_is_read_while_the_next_one_runs_is_checked_all_the_same() {
+    let long_name = format!("work<{}>", "int, ".repeat(800));
+    let scenario = Scenario::default().kernels([known_work(&long_name, 500)]);
+    let (machine, finished) =
+        roofline(&scenario.in_run(2, Effect::CutFile { mid_row: false }), &[]);
+    finished.exits(0);
+    assert_eq!(outcomes(&machine)[1], ["bad_data", "ok"]);
+    let runs = machine.runs();
+    assert_eq!(
+        runs[1].counters, runs[3].counters,
+        "pass 3 did not wait for pass 2 to be read"
+    );
+    assert_known_work(&analyze_json(&machine.recording(), &[]), "work", 500);
+}
+
+#[test]
+fn counters_that_fail_only_together_get_separate_passes() {
+    let together = ["ADD_F64", "TRANS_F64"].map(|name| When::Counter(name.into()));
+    let (machine, finished) = roofline(&working().when(together, abort_at(1)), &[]);
+    finished.exits(0).complains("several counters together");
+    assert_has_all_data(&machine);
+}
+
+#[test]
 fn with_no_retries_there_is_no_extra_run_and_analysis_names_the_lost_pass() {
     let (machine, finished) = roofline(&working().in_run(2, abort_at(1)), &["--retries", "0"]);
     finished

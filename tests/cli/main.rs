@@ -20,3 +20,4 @@ mod metric_passes;
 mod parallel;
 mod profile;
 mod resume;
+mod supervision;

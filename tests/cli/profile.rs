@@ -90,7 +90,9 @@ fn passes_that_differ_in_order_or_by_a_launch_give_the_same_numbers() {
     assert_eq!(kernel(&report, "work")["dispatches"], 5);
     assert_known_work(&report, "work", 5);
     assert!(
-        report["warnings"].to_string().contains("pass 3"),
+        report["warnings"]
+            .to_string()
+            .contains("1 of 8 dispatches unmatched"),
         "{report}"
     );
 }

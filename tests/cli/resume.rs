@@ -84,7 +84,7 @@ fn a_write_that_fails_leaves_a_folder_that_resumes() {
     let mut limited = machine.command("sh");
     limited.args([
         "-c",
-        "ulimit -S -f 5; exec \"$@\"",
+        "ulimit -S -f 10; exec \"$@\"",
         "sh",
         env!("CARGO_BIN_EXE_rcompute"),
     ]);

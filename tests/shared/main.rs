@@ -9,4 +9,5 @@ mod expected;
 mod findings;
 mod metrics;
 mod recordings;
+mod replay;
 mod roofline;

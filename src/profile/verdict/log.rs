@@ -56,8 +56,7 @@ impl<'a> Log<'a> {
     }
 
     fn first_trouble(&self) -> Option<usize> {
-        let is_trouble = |seen: &&Sighting| matches!(seen.kind, LineKind::Fatal | LineKind::Signal);
-        self.sightings.iter().position(is_trouble)
+        self.sightings.iter().position(|seen| is_trouble(seen))
     }
 
     /// A run that aborts halfway also leaves well-formed files, but opens them afterwards.
@@ -82,15 +81,9 @@ impl<'a> Log<'a> {
     /// One of several processes may crash at its exit while the others are still at work.
     fn each_wrote_before_its_crash(&self) -> bool {
         let mut have_written = BTreeSet::new();
-        self.observed.sightings.iter().all(|seen| match seen.kind {
-            LineKind::Results => {
-                have_written.extend(seen.pid);
-                true
-            }
-            LineKind::Fatal | LineKind::Signal => {
-                seen.pid.is_some_and(|pid| have_written.contains(&pid))
-            }
-            LineKind::Clue | LineKind::Harmless => true,
+        self.observed.sightings.iter().all(|seen| {
+            have_written.extend(seen.pid.filter(|_| seen.kind == LineKind::Results));
+            !is_trouble(seen) || seen.pid.is_some_and(|pid| have_written.contains(&pid))
         })
     }
 
@@ -154,7 +147,12 @@ impl<'a> Log<'a> {
             // The one that it caught, not the one that it took to end it.
             attempt.signal = shown_by.and_then(|seen| seen.signal).or(attempt.signal);
         }
-        if matches!(ending.stop, Some(Stop::Interrupted(_))) && self.first_trouble().is_none() {
+        let has_faulted = self
+            .of_kind(LineKind::Fatal)
+            .chain(self.of_kind(LineKind::Signal))
+            .count()
+            > 0;
+        if matches!(ending.stop, Some(Stop::Interrupted(_))) && !has_faulted {
             (attempt.outcome, attempt.interrupted) = (Outcome::Signal, true);
         } else if outcome != Outcome::Ok {
             attempt.fault = Some(self.fault(shown_by, run));
@@ -210,6 +208,10 @@ impl<'a> Log<'a> {
     }
 }
 
+fn is_trouble(seen: &Sighting) -> bool {
+    matches!(seen.kind, LineKind::Fatal | LineKind::Signal) || seen.outcome.is_some()
+}
+
 fn mentioned_library(libraries: &[String], lines: &[String]) -> Option<String> {
     let mentions = |line: &String, library: &String| {
         let file = library.rsplit('/').next().unwrap_or(library);
@@ -217,4 +219,79 @@ fn mentioned_library(libraries: &[String], lines: &[String]) -> Option<String> {
     };
     let mentioned = |library: &&String| lines.iter().any(|line| mentions(line, library));
     libraries.iter().find(mentioned).cloned()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::collector::{Evidence, FaultTexts};
+    use crate::config::Library;
+    use crate::soc::Profiler;
+    use crate::supervise::Ending;
+
+    const HELPER: u32 = 9;
+
+    fn wrote(pid: u32) -> String {
+        format!("Opened result file: /raw/{pid}_counter_collection.csv")
+    }
+
+    fn caught(pid: u32, signal: i32) -> String {
+        format!("[PID={pid}][TID=1] rocprofv3 caught signal {signal}...")
+    }
+
+    /// The outcome, whether the files came first, and the number of warnings.
+    fn read(lines: &[String], exit: Exit) -> (Outcome, bool, usize) {
+        let texts = FaultTexts::load(&Library::default(), Profiler::Rocprofv3).unwrap();
+        let mut evidence = Evidence::new(&texts);
+        for line in lines {
+            evidence.read_line(line, Duration::ZERO);
+        }
+        let observed = Observed {
+            ending: Ending::default(),
+            exit: Some(exit),
+            sightings: evidence.sightings().to_vec(),
+        };
+        let (log, run) = (Log::new(&observed, &|pid| pid != HELPER), Run::default());
+        (
+            log.attempt(&run).outcome,
+            log.results_came_first(&run),
+            log.lost_helpers().count(),
+        )
+    }
+
+    #[test]
+    fn a_script_that_swallows_an_abort_does_not_hide_it() {
+        assert_eq!(
+            read(&[caught(1, 6), wrote(1)], Exit::Code(0)),
+            (Outcome::Abort, false, 0)
+        );
+    }
+
+    #[test]
+    fn a_helpers_signals_fail_nothing_but_its_crash_is_mentioned() {
+        let after = |signal| {
+            read(
+                &[caught(HELPER, signal), wrote(HELPER), wrote(1)],
+                Exit::Code(0),
+            )
+        };
+        assert_eq!(after(15), (Outcome::Ok, true, 0));
+        assert_eq!(after(6), (Outcome::Ok, true, 1));
+    }
+
+    #[test]
+    fn a_workers_crash_at_exit_spoils_no_other_processes_files() {
+        let lines = [wrote(2), caught(2, 11), wrote(1)];
+        assert_eq!(read(&lines, Exit::Code(0)), (Outcome::Signal, true, 0));
+    }
+
+    #[test]
+    fn files_that_someone_elses_signal_brought_about_are_not_whole() {
+        let partial = (Outcome::Signal, false, 0);
+        assert_eq!(read(&[caught(1, 15), wrote(1)], Exit::Signal(15)), partial);
+        assert_eq!(read(&[caught(1, 15), wrote(1)], Exit::Code(143)), partial);
+        assert_eq!(read(&[wrote(1)], Exit::Signal(9)), partial);
+    }
 }
