@@ -24,6 +24,9 @@ fn on_cluster(mut command: Command) -> Command {
         .env("SLURM_CONF", configuration)
         .env("OMPI_ALLOW_RUN_AS_ROOT", "1")
         .env("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1")
+        .env("OMPI_MCA_oob_tcp_if_include", "lo")
+        .env("OMPI_MCA_pml", "ob1")
+        .env("OMPI_MCA_btl", "self,vader")
         .env("OMPI_MCA_mpi_yield_when_idle", "1");
     command
 }
