@@ -344,7 +344,7 @@ mod tests {
         let rows = rows(&samples::single(samples::report()));
         let ipc = find(&rows, "base", "", "ipc");
         assert_eq!(ipc["value"], "");
-        assert_eq!(ipc["missing"], "not collected: SQ_WAVES");
+        assert_eq!(ipc["missing"], "not collected");
     }
 
     #[test]

@@ -24,11 +24,6 @@ pub fn or_missing(value: Option<f64>, show: impl FnOnce(f64) -> String) -> Strin
     value.map_or_else(|| MISSING.to_owned(), show)
 }
 
-/// A reason without the details that follow its colon.
-pub fn cause(reason: &str) -> &str {
-    reason.split(": ").next().unwrap_or(reason)
-}
-
 /// The items under each distinct key, so that a reason is given once.
 pub fn grouped<K: Hash + Eq, T>(items: impl IntoIterator<Item = (K, T)>) -> IndexMap<K, Vec<T>> {
     let mut groups: IndexMap<K, Vec<T>> = IndexMap::new();
@@ -254,6 +249,13 @@ pub fn data_tags(report: &Report) -> Vec<&'static str> {
 
 /// Where the numbers came from, in sentences.
 pub fn provenance(report: &Report) -> Vec<String> {
+    let mut sentences = data_provenance(report);
+    sentences.extend(roof_sources(report));
+    sentences
+}
+
+/// [`provenance`] for a chart that holds nothing against a roof.
+pub fn data_provenance(report: &Report) -> Vec<String> {
     let provenance = &report.provenance;
     let data = match provenance.data {
         DataOrigin::Measured => None,
@@ -262,12 +264,7 @@ pub fn provenance(report: &Report) -> Vec<String> {
     };
     let repaired = (!provenance.repaired.is_empty())
         .then(|| format!("Repaired specs: {}.", provenance.repaired.join(", ")));
-    let sentences = [
-        data.map(str::to_owned),
-        sampling(report),
-        roof_sources(report),
-        repaired,
-    ];
+    let sentences = [data.map(str::to_owned), sampling(report), repaired];
     sentences.into_iter().flatten().collect()
 }
 
@@ -356,8 +353,8 @@ mod tests {
             provenance(&report)[1..],
             [
                 "Sampled: counters cover 40 of 12,000 launches and 7 of 9 launch shapes.",
-                "Roofs: measured; data sheet for L1.",
-                "Repaired specs: num_xcd."
+                "Repaired specs: num_xcd.",
+                "Roofs: measured; data sheet for L1."
             ]
         );
         assert_eq!(

@@ -49,7 +49,7 @@ impl Hierarchy {
         let hit_rates = (metrics.iter())
             .filter(|m| m.info.key.starts_with("chart_") && m.info.key.ends_with("_hit_rate"));
         let mut causes: Vec<&str> = (links().chain(hit_rates))
-            .filter_map(|metric| metric.missing.as_deref().map(format::cause))
+            .filter_map(|metric| metric.missing.as_deref())
             .collect();
         causes.sort_unstable();
         causes.dedup();

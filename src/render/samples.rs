@@ -92,9 +92,71 @@ pub fn metric(id: &str, key: &str, name: &str, unit: &str, avg: Option<f64>) -> 
         max: avg.map(|avg| avg * 1.25),
         peak: (unit == "%").then_some(100.0),
         pct_of_peak: avg.filter(|_| unit == "%"),
-        missing: avg.is_none().then(|| "not collected: SQ_WAVES".into()),
+        missing: avg.is_none().then(|| "not collected".into()),
         ..MetricValue::default()
     }
+}
+
+/// Something for each chart of the metrics.
+pub fn chart_metrics() -> Vec<MetricValue> {
+    let bytes = "bytes per kernel";
+    let mut metrics: Vec<MetricValue> = [
+        (
+            "2.1.0",
+            "valu_utilization",
+            "VALU Utilization",
+            "%",
+            Some(40.0),
+        ),
+        ("2.1.1", "matrix_utilization", "MFMA Utilization", "%", None),
+        ("3.1.0", "chart_l2_hit_rate", "L2 Hit", "%", Some(33.0)),
+        ("3.2.0", "link_hbm_read_bytes", "Read", bytes, Some(8e6)),
+        (
+            "3.2.1",
+            "link_hbm_read_bandwidth",
+            "Read",
+            "GB/s",
+            Some(600.0),
+        ),
+        ("3.2.2", "link_hbm_write_bytes", "Write", bytes, Some(4e6)),
+        (
+            "3.2.3",
+            "link_hbm_write_bandwidth",
+            "Write",
+            "GB/s",
+            Some(300.0),
+        ),
+        (
+            "10.1.0",
+            "valu_instructions",
+            "VALU",
+            "instructions",
+            Some(3000.0),
+        ),
+        (
+            "10.1.1",
+            "lds_instructions",
+            "LDS",
+            "instructions",
+            Some(1000.0),
+        ),
+    ]
+    .map(|(id, key, name, unit, avg)| metric(id, key, name, unit, avg))
+    .into();
+    metrics.extend((0..128).map(|channel| {
+        let (id, key) = (
+            format!("18.3.{channel}"),
+            format!("l2_channel_requests[{channel}]"),
+        );
+        metric(
+            &id,
+            &key,
+            "Requests",
+            "requests",
+            Some(f64::from(100 + channel)),
+        )
+    }));
+    metrics
 }
 
 pub fn report_of(mut kernels: Vec<Kernel>) -> Report {

@@ -84,13 +84,17 @@ impl Figure {
     }
 
     /// Ends the chart with where the numbers of each run came from.
-    pub fn provenance(&mut self, runs: &[Report]) {
-        for report in runs {
-            let mut sentences = format::provenance(report);
-            if runs.len() > 1 && !sentences.is_empty() {
-                sentences.insert(0, format!("{}:", NOTE.shorten(&report.name, 200.0)));
+    pub fn provenance(&mut self, runs: &[Report], sentences: fn(&Report) -> Vec<String>) {
+        let by_text = format::grouped(runs.iter().map(|run| (sentences(run).join(" "), run)));
+        for (text, alike) in by_text.iter().filter(|(text, _)| !text.is_empty()) {
+            let names: Vec<_> = alike
+                .iter()
+                .map(|run| NOTE.shorten(&run.name, 200.0))
+                .collect();
+            match by_text.len() {
+                1 => self.note(text),
+                _ => self.note(&format!("In {} – {text}", names.join(", "))),
             }
-            self.note(&sentences.join(" "));
         }
     }
 }

@@ -32,10 +32,7 @@ pub fn draw(figure: &mut Figure, metrics: &[MetricValue]) -> Option<()> {
     figure.note("A channel's number is that of its row plus that of its column.");
     let mut all = maps.iter().flatten();
     if let Some(reason) = all.find_map(|metric| metric.missing.as_ref()) {
-        figure.note(&format!(
-            "A dash marks a missing value ({}).",
-            format::cause(reason)
-        ));
+        figure.note(&format!("A dash marks a missing value ({reason})."));
     }
     Some(())
 }
@@ -57,7 +54,7 @@ fn map(figure: &mut Figure, channels: &[&MetricValue], left: f64) {
     };
     line(
         figure,
-        &format!("{} ({})", info.name, info.unit),
+        &format!("{}, in {}", info.name, info.unit),
         BODY.bold(),
     );
     let range = format!("from {} to {}", format::number(least), format::number(most));

@@ -164,6 +164,6 @@ impl Label {
 
     pub fn area(&self) -> Quad {
         let (start, end) = self.ends();
-        Quad::along(start, end, self.style.size * 1.15)
+        Quad::along(start, end, self.style.size * 1.1)
     }
 }

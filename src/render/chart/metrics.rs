@@ -58,7 +58,11 @@ impl<'a> Subject<'a> {
         let drawn = |(title, chart): (&'static str, Chart)| {
             let mut figure = Figure::new(title, &subtitle);
             chart(self, &mut figure)?;
-            figure.provenance(slice::from_ref(self.report));
+            let sentences = match title {
+                hierarchy::TITLE => format::provenance,
+                _ => format::data_provenance,
+            };
+            figure.provenance(slice::from_ref(self.report), sentences);
             Some((title, figure))
         };
         CHARTS.into_iter().filter_map(drawn).collect()
@@ -77,7 +81,7 @@ fn time_by_kernel(subject: &Subject, figure: &mut Figure) -> Option<()> {
             .reduce(|a, b| a + b);
         let time: f64 = kernels.iter().filter_map(|kernel| kernel.duration_ns).sum();
         let figure = match pct {
-            Some(pct) => format!("{}, {}", format::percent(pct), readable_time(time)),
+            Some(pct) => format!("{} ({})", format::percent(pct), readable_time(time)),
             None => format!("{}: not timed", format::MISSING),
         };
         Bar {
@@ -111,7 +115,7 @@ fn speed_of_light(subject: &Subject, figure: &mut Figure) -> Option<()> {
         let figure = match metric.info.unit.as_str() {
             "%" => format::percent(pct),
             unit => format!(
-                "{}, {} {unit}",
+                "{} ({} {unit})",
                 format::percent(pct),
                 format::number(metric.avg?)
             ),
@@ -163,7 +167,7 @@ fn instruction_mix(subject: &Subject, figure: &mut Figure) -> Option<()> {
         Bar {
             name: metric.info.name.clone(),
             pct: Some(pct),
-            figure: format!("{}, {}", format::percent(pct), format::number(count)),
+            figure: format!("{} ({})", format::percent(pct), format::number(count)),
             colour: SERIES[0],
         }
     });
@@ -175,7 +179,7 @@ fn instruction_mix(subject: &Subject, figure: &mut Figure) -> Option<()> {
 
 /// Names the metrics that have no bar, by cause.
 fn missing<'a>(figure: &mut Figure, metrics: impl Iterator<Item = &'a MetricValue>) {
-    let causes = metrics.filter_map(|m| Some((format::cause(m.missing.as_ref()?), &m.info.name)));
+    let causes = metrics.filter_map(|m| Some((m.missing.as_ref()?, &m.info.name)));
     for (cause, names) in format::grouped(causes) {
         figure.note(&format!(
             "{} ({cause}): {}.",

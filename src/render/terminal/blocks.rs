@@ -1,7 +1,5 @@
 //! The metrics, block by block and table by table.
 
-use indexmap::{IndexMap, IndexSet};
-
 use super::grid::{Column, Grid};
 use super::page::{Page, Tone};
 use super::{View, channels, diagram, summary};
@@ -9,7 +7,6 @@ use crate::analyze::Report;
 use crate::analyze::report::MetricValue;
 use crate::render::format::{self, MISSING};
 use crate::render::hierarchy::Hierarchy;
-use crate::text::list_some;
 
 pub fn write(page: &mut Page, report: &Report) {
     let detailed: Vec<_> = (report.kernels.iter())
@@ -67,17 +64,20 @@ fn blocks(page: &mut Page, report: &Report, metrics: &[MetricValue]) {
         page.heading("Tables without values", &[]);
         let metrics = empty_tables.into_iter().flatten();
         let missing = metrics.filter_map(|m| Some((&*m.info.table.id, m.missing.as_deref()?)));
-        reasons(page, MISSING, missing);
+        page.remarks(&format!("{MISSING} in"), missing);
     }
 }
 
 fn table(page: &mut Page, report: &Report, metrics: &[MetricValue]) {
     let info = &metrics[0].info.table;
-    let has_peaks = metrics.iter().any(|metric| metric.peak.is_some());
-    let tags = match has_peaks {
-        true => format::tags(report),
-        false => format::data_tags(report),
+    // That a percentage peaks at 100 goes without saying.
+    let has_peak = |m: &MetricValue| {
+        m.peak
+            .is_some_and(|peak| peak != 100.0 || m.info.unit != "%")
     };
+    let has_peaks = metrics.iter().any(has_peak);
+    let mut tags = format::data_tags(report);
+    tags.extend(has_peaks.then_some("data-sheet peaks"));
     page.heading(&format!("{} {}", info.id, info.name), &tags);
     page.table(Grid(columns(page.view, metrics, has_peaks)));
     let by_id = || metrics.iter().map(|m| (m.info.id.as_str(), m));
@@ -96,8 +96,8 @@ fn columns(view: &View, metrics: &[MetricValue], has_peaks: bool) -> Vec<Column>
     let mut columns = vec![
         Column::text("Metric", each().map(marked_name)),
         Column::numbers("Avg", each().map(|m| scaled(view, m, m.avg))),
-        figure("Min", |metric| metric.min).optional(),
-        figure("Max", |metric| metric.max).optional(),
+        figure("Min", |metric| metric.min).optional(1),
+        figure("Max", |metric| metric.max).optional(1),
         Column::text("Unit", each().map(unit)),
     ];
     if has_peaks {
@@ -137,32 +137,12 @@ pub fn footnotes(page: &mut Page, metrics: &[(&str, &MetricValue)]) {
         let note = "* Spans passes: its counters come from different runs of the command.";
         page.say(Tone::Faint, note);
     }
-    let notes: IndexSet<_> = (metrics.iter())
-        .filter_map(|(label, metric)| Some((label.to_string(), metric.note.as_deref()?)))
-        .collect();
-    page.remarks("Note on", notes);
+    // The note of a missing metric names its counters, which `explain` shows better.
+    let notes = metrics.iter().filter(|(_, metric)| metric.avg.is_some());
+    page.remarks(
+        "Note on",
+        notes.filter_map(|(label, m)| Some((*label, m.note.as_deref()?))),
+    );
     let missing = (metrics.iter()).filter_map(|(label, m)| Some((*label, m.missing.as_deref()?)));
-    reasons(page, MISSING, missing);
-}
-
-/// Why metrics are missing: a line for each cause, with the details after its colon pooled.
-pub fn reasons<'a>(page: &mut Page, lead: &str, missing: impl Iterator<Item = (&'a str, &'a str)>) {
-    let mut causes: IndexMap<&str, (IndexSet<&str>, IndexSet<&str>)> = IndexMap::new();
-    for (label, reason) in missing {
-        let (cause, details) = reason.split_once(": ").unwrap_or((reason, ""));
-        let (labels, all_details) = causes.entry(cause).or_default();
-        labels.insert(label);
-        all_details.extend(details.split(", ").filter(|detail| !detail.is_empty()));
-    }
-    for (cause, (labels, details)) in causes {
-        let details = match details.is_empty() {
-            true => String::new(),
-            false => format!(" ({})", list_some(details, 3)),
-        };
-        let labels = list_some(labels, 64);
-        page.say(
-            Tone::Faint,
-            &format!("{lead} in {labels}: {cause}{details}."),
-        );
-    }
+    page.remarks(&format!("{MISSING} in"), missing);
 }

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::grid::{Column, Grid};
 use super::page::{Page, Tone};
-use super::{Content, View, blocks, kernels, statistics, summary};
+use super::{Content, View, kernels, statistics, summary};
 use crate::analyze::comparison::{KernelChange, KernelSide, MetricChange, RunChange, Verdict};
 use crate::analyze::report::MetricValue;
 use crate::analyze::{Comparison, Report};
@@ -14,7 +14,7 @@ use crate::render::format::{self, MISSING, or_missing};
 
 const KERNELS_WITH_METRICS: usize = 3;
 const METRICS_PER_KERNEL: usize = 4;
-const NEW_OR_VANISHED_ROWS: usize = 5;
+const SHORT_TABLE_ROWS: usize = 5;
 
 pub fn write(page: &mut Page, comparison: &Comparison) {
     let Some((before, later)) = comparison.runs.split_first() else {
@@ -69,10 +69,10 @@ impl<'a> Pair<'a> {
         if matched.is_empty() {
             return;
         }
-        let (shown, rest) = kernels::split(&matched, kernels::rows_on_a_screen(view));
+        let shown = &most_telling(&matched, kernels::rows_on_a_screen(view));
         page.heading("Time per launch", &self.tags);
         page.table(self.time_table(view, shown));
-        statistics::left_out(page, rest.len(), "more kernel");
+        statistics::left_out(page, matched.len() - shown.len(), "more kernel");
         if shown
             .iter()
             .any(|k| k.change_pct.is_some() && k.noise_pct.is_none())
@@ -80,6 +80,7 @@ impl<'a> Pair<'a> {
             let note = "A single launch has no spread to judge a change against.";
             page.say(Tone::Faint, note);
         }
+        let (shown, _) = kernels::split(shown, view.max_rows.unwrap_or(SHORT_TABLE_ROWS));
         page.heading("Bounding roof", &self.tags);
         page.table(Grid(vec![
             names(view, shown),
@@ -101,7 +102,7 @@ impl<'a> Pair<'a> {
             times(0),
             times(1),
             changes(each().map(|kernel| kernel.change_pct)),
-            Column::numbers("Noise", each().map(|k| or_missing(k.noise_pct, noise))).optional(),
+            Column::numbers("Noise", each().map(|k| or_missing(k.noise_pct, noise))).optional(1),
             Column::words(
                 "Verdict",
                 verdicts().map(|v| format::judgement(v).to_owned()),
@@ -130,7 +131,7 @@ impl<'a> Pair<'a> {
         if all.is_empty() {
             return;
         }
-        let (shown, rest) = kernels::split(&all, view.max_rows.unwrap_or(NEW_OR_VANISHED_ROWS));
+        let (shown, rest) = kernels::split(&all, view.max_rows.unwrap_or(SHORT_TABLE_ROWS));
         let sides = || shown.iter().filter_map(|kernel| side(kernel, run));
         let title = format!("{title} {}", self.runs[1].name);
         page.heading(&title, &format::tags(self.runs[run]));
@@ -182,8 +183,8 @@ impl<'a> Pair<'a> {
                     Some(metric) => Some((change.id.as_str(), metric.missing.as_deref()?)),
                     None => Some((change.id.as_str(), "not a metric of this chip")),
                 };
-                let lead = format!("{MISSING} for {}", report.name);
-                blocks::reasons(page, &lead, metrics.iter().filter_map(reason));
+                let lead = format!("{MISSING} for {} in", report.name);
+                page.remarks(&lead, metrics.iter().filter_map(reason));
             }
         }
     }
@@ -210,6 +211,15 @@ impl<'a> Pair<'a> {
             Column::text("Unit", each().map(|m| view.metric_unit(&m.unit).1.into())),
         ])
     }
+}
+
+/// In their order: the first few, then those that changed beyond noise, then any.
+fn most_telling<'a>(kernels: &[&'a KernelChange], rows: usize) -> Vec<&'a KernelChange> {
+    let mut places: Vec<usize> = (0..kernels.len()).collect();
+    places.sort_by_key(|&place| place >= rows / 3 && kernels[place].verdict == Verdict::Unchanged);
+    places.truncate(rows);
+    places.sort_unstable();
+    places.into_iter().map(|place| kernels[place]).collect()
 }
 
 fn side(kernel: &KernelChange, run: usize) -> Option<&KernelSide> {

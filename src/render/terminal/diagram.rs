@@ -47,7 +47,8 @@ pub fn write(page: &mut Page, hierarchy: &Hierarchy, tags: &[&str]) {
 }
 
 fn store(store: &Store, above: &[bool], below: &[bool]) -> Vec<String> {
-    boxed(&[&format!("{}   {}", store.name, store.hits)], above, below)
+    let lines = if store.hits.is_empty() { 1 } else { 2 };
+    boxed(&[store.name, &store.hits][..lines], above, below)
 }
 
 /// A box over as many lanes as `above` has, each with a joint above and below where it says so.

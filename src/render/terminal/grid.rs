@@ -10,10 +10,12 @@ use super::View;
 use super::page::{Tone, wrap};
 
 /// Text is not narrowed further than this while a column can be given up.
-const NARROWEST_TEXT: usize = 14;
+const NARROWEST_TEXT: usize = 12;
 /// Text that has this much room leaves two spaces between the columns.
 const ROOMY_TEXT: usize = 28;
 const WIDEST_NAME: usize = 64;
+/// Holds the place of a name that has a line of its own. Clean text has no control characters.
+const PLACEHOLDER: char = '\x01';
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
@@ -21,14 +23,15 @@ enum Kind {
     Word,
     /// Wraps.
     Text,
-    /// Takes two lines at most, unless whole names are asked for.
+    /// Is shortened or gets a line of its own, unless whole names are asked for.
     Name,
 }
 
 pub struct Column {
     title: String,
     kind: Kind,
-    optional: bool,
+    /// Columns of the highest rank are given up first, and those of rank 0 never.
+    rank: u8,
     cells: Vec<(String, Tone)>,
 }
 
@@ -37,7 +40,7 @@ impl Column {
         Self {
             title: title.to_owned(),
             kind,
-            optional: false,
+            rank: 0,
             cells: cells.into_iter().map(|cell| (cell, Tone::Plain)).collect(),
         }
     }
@@ -58,9 +61,9 @@ impl Column {
         Self::new(Kind::Name, title, cells)
     }
 
-    /// Left out of a table that is too wide, the rightmost first.
-    pub fn optional(mut self) -> Self {
-        self.optional = true;
+    /// Left out of a table that is too wide, with all others of its rank, the highest first.
+    pub fn optional(mut self, rank: u8) -> Self {
+        self.rank = rank;
         self
     }
 
@@ -86,12 +89,27 @@ impl Column {
         cells.fold(title.min(24), usize::max)
     }
 
-    fn wraps(&self) -> bool {
-        matches!(self.kind, Kind::Text | Kind::Name)
+    /// How far it may be narrowed, if at all, without breaking words.
+    fn floor(&self, least: usize) -> Option<usize> {
+        let words = self.cells.iter().flat_map(|(text, _)| text.split(' '));
+        match self.kind {
+            Kind::Text => Some(
+                words
+                    .map(str::width)
+                    .fold(least, usize::max)
+                    .min(ROOMY_TEXT),
+            ),
+            Kind::Name => Some(least),
+            Kind::Number | Kind::Word => None,
+        }
     }
 
     fn is_cut(&self, view: &View) -> bool {
         self.kind == Kind::Name && !view.shows_whole_names()
+    }
+
+    fn overflows(&self, row: usize, width: usize, view: &View) -> bool {
+        self.is_cut(view) && width < ROOMY_TEXT && self.cells[row].0.width() > width
     }
 
     fn clean(&mut self, view: &View) {
@@ -110,18 +128,12 @@ impl Column {
         let text = if text.width() <= width {
             text.clone()
         } else if self.is_cut(view) {
-            two_lines(text, width, view)
+            view.shorten(text, width)
         } else {
             wrap(text, width).join("\n")
         };
         styled(text, *tone)
     }
-}
-
-fn two_lines(name: &str, width: usize, view: &View) -> String {
-    let first = wrap(name, width).swap_remove(0);
-    let rest = name[first.len()..].trim_start();
-    format!("{first}\n{}", view.shorten(rest, width))
 }
 
 fn styled(text: String, tone: Tone) -> Cell {
@@ -139,16 +151,34 @@ fn styled(text: String, tone: Tone) -> Cell {
 pub struct Grid(pub Vec<Column>);
 
 impl Grid {
-    pub fn lines(mut self, view: &View) -> Vec<String> {
+    /// The lines, and the titles of the columns that there was no room for.
+    pub fn lines(mut self, view: &View) -> (Vec<String>, Vec<String>) {
         self.0.iter_mut().for_each(|column| column.clean(view));
-        let (widths, gap) = self.fit(view.columns_available());
+        let mut left_out = Vec::new();
+        let (widths, gap) = self.fit(view.columns_available(), &mut left_out);
         let columns = || self.0.iter().zip(widths.iter().copied());
         let mut table = empty_table(view);
         table.set_header(
             columns().map(|(column, width)| Cell::new_owned(wrap(&column.title, width).join("\n"))),
         );
+        let mut long_names = Vec::new();
         for row in 0..self.0.first().map_or(0, |column| column.cells.len()) {
-            table.add_row(columns().map(|(column, width)| column.cell(row, width, view)));
+            let mut cells: Vec<Cell> = columns()
+                .map(|(column, width)| column.cell(row, width, view))
+                .collect();
+            // As `df` does, a name that would be cut too short takes a line above its figures.
+            if let Some(at) =
+                columns().position(|(column, width)| column.overflows(row, width, view))
+            {
+                long_names.push(&self.0[at].cells[row].0);
+                cells[at] = Cell::new(PLACEHOLDER);
+                table.add_row(
+                    cells
+                        .splice(..=at, vec![Cell::new(""); at + 1])
+                        .collect::<Vec<_>>(),
+                );
+            }
+            table.add_row(cells);
         }
         for (index, (shown, (column, width))) in table.column_iter_mut().zip(columns()).enumerate()
         {
@@ -160,25 +190,32 @@ impl Grid {
                 shown.set_cell_alignment(CellAlignment::Right);
             }
         }
-        table.lines().collect()
+        let mut long_names = long_names.into_iter();
+        let with_name = |line: String| match line.split_once(PLACEHOLDER) {
+            Some((lead, _)) => {
+                let room = view.columns_available().saturating_sub(lead.width());
+                lead.to_owned() + &view.shorten(long_names.next().map_or("", |name| name), room)
+            }
+            None => line,
+        };
+        (table.lines().map(with_name).collect(), left_out)
     }
 
     /// Drops the columns that must go; gives the widths of the rest and the gap between them.
-    fn fit(&mut self, available: usize) -> (Vec<usize>, usize) {
+    fn fit(&mut self, available: usize, left_out: &mut Vec<String>) -> (Vec<usize>, usize) {
         loop {
             for (gap, least_text) in [(2, ROOMY_TEXT), (1, NARROWEST_TEXT)] {
-                let floor = |column: &Column| column.wraps().then_some(least_text);
-                if let Ok(widths) = self.narrow(available, gap, floor) {
+                if let Ok(widths) = self.narrow(available, gap, |column| column.floor(least_text)) {
                     return (widths, gap);
                 }
             }
-            match self.0.iter().rposition(|column| column.optional) {
-                Some(index) => drop(self.0.remove(index)),
-                None => break,
-            }
+            let Some(rank @ 1..) = self.0.iter().map(|column| column.rank).max() else {
+                let (Ok(widths) | Err(widths)) = self.narrow(available, 1, |_| Some(2));
+                return (widths, 1);
+            };
+            let dropped = self.0.extract_if(.., |column| column.rank == rank);
+            left_out.extend(dropped.map(|column| column.title));
         }
-        let (Ok(widths) | Err(widths)) = self.narrow(available, 1, |_| Some(2));
-        (widths, 1)
     }
 
     /// Takes from the widest column that is above its floor, until the table fits or none is.
@@ -189,10 +226,11 @@ impl Grid {
         floor: impl Fn(&Column) -> Option<usize>,
     ) -> Result<Vec<usize>, Vec<usize>> {
         let mut widths: Vec<usize> = self.0.iter().map(Column::width).collect();
+        let floors: Vec<Option<usize>> = self.0.iter().map(floor).collect();
         let total = widths.iter().sum::<usize>() + gap * widths.len().saturating_sub(1);
         for _ in available..total {
             let widest = (0..widths.len())
-                .filter(|&index| floor(&self.0[index]).is_some_and(|floor| widths[index] > floor))
+                .filter(|&index| floors[index].is_some_and(|floor| widths[index] > floor))
                 .max_by_key(|&index| widths[index]);
             match widest {
                 Some(index) => widths[index] -= 1,

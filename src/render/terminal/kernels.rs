@@ -28,7 +28,7 @@ pub fn totals(view: &View, kernels: &[&Kernel]) -> Vec<Column> {
         ids(kernels),
         names(view, kernels),
         Column::numbers("Share", each().map(|k| view.percent(k.pct_of_time))),
-        Column::numbers("Calls", each().map(|k| format::count(k.dispatches))).optional(),
+        Column::numbers("Calls", each().map(|k| format::count(k.dispatches))).optional(2),
         Column::numbers("Time", each().map(|k| view.time(k.duration_ns))),
     ]
 }
@@ -46,7 +46,7 @@ pub fn top_kernels(page: &mut Page, report: &Report) {
     let shown: Vec<&Kernel> = shown.iter().collect();
     page.heading("Kernels by time", &format::tags(report));
     let rooflines: Vec<_> = shown.iter().map(|k| (k.id as u64, &k.roofline)).collect();
-    against_roofs(page, totals(page.view, &shown), "kernel", &rooflines);
+    against_roofs(page, totals(page.view, &shown), &rooflines);
     if !rest.is_empty() {
         let share: Option<f64> = rest.iter().map(|kernel| kernel.pct_of_time).sum();
         let share = share.map(|share| format!(" with {} of the time", format::percent(share)));
@@ -71,26 +71,26 @@ pub fn top_dispatches(page: &mut Page, report: &Report) {
     rows.truncate(rows_on_a_screen(view));
     let kernels: Vec<&Kernel> = rows.iter().map(|row| row.2).collect();
     let columns = vec![
-        Column::numbers("Dispatch", rows.iter().map(|row| row.0.id.to_string())),
+        Column::numbers("ID", rows.iter().map(|row| row.0.id.to_string())),
         names(view, &kernels),
         Column::numbers("Time", rows.iter().map(|row| view.time(row.0.duration_ns))),
     ];
     page.heading("Dispatches by time", &format::tags(report));
     let rooflines: Vec<_> = rows.iter().map(|row| (row.0.id, row.1)).collect();
-    against_roofs(page, columns, "dispatch", &rooflines);
+    against_roofs(page, columns, &rooflines);
 }
 
 pub fn split<T>(items: &[T], shown: usize) -> (&[T], &[T]) {
     items.split_at(shown.min(items.len()))
 }
 
-fn against_roofs(page: &mut Page, mut columns: Vec<Column>, noun: &str, rows: &[(u64, &Roofline)]) {
+fn against_roofs(page: &mut Page, mut columns: Vec<Column>, rows: &[(u64, &Roofline)]) {
     let view = page.view;
     let each = || rows.iter().map(|row| row.1);
     if each().any(|roofline| roofline.bound.is_some() || !roofline.rates.is_empty()) {
         columns.extend([
-            Column::numbers("Achieved", each().map(achieved)).optional(),
-            Column::numbers("Op/B", each().map(|r| intensity(view, r))).optional(),
+            Column::numbers("Achieved", each().map(achieved)).optional(1),
+            Column::numbers("Op/B", each().map(|r| intensity(view, r))).optional(3),
             Column::words("Bound", each().map(|r| bound(view, r))).toned(each().map(tone)),
             Column::numbers("Of roof", each().map(|r| view.percent(r.pct_of_roof))),
         ]);
@@ -99,22 +99,25 @@ fn against_roofs(page: &mut Page, mut columns: Vec<Column>, noun: &str, rows: &[
     } else {
         page.table(Grid(columns));
     }
-    let reasons = (rows.iter()).filter_map(|(id, r)| Some((id.to_string(), r.missing.as_ref()?)));
-    page.remarks(&format!("No bound for {noun}"), reasons);
+    let ids: Vec<String> = rows.iter().map(|row| row.0.to_string()).collect();
+    let reasons =
+        (ids.iter().zip(each())).filter_map(|(id, r)| Some((&**id, r.missing.as_deref()?)));
+    page.remarks("No bound for ID", reasons);
 }
 
 fn key(view: &View, rows: &[(u64, &Roofline)]) -> String {
-    let mut key = "Op/B is the intensity: operations per HBM byte.".to_owned();
-    if rows.iter().any(|row| row.1.far_below_roofs) {
-        if !is_wide(view) {
-            key += &format!(" none: {FAR_BELOW}.");
-        }
-        key += " A kernel with no bound is held against its nearest roof.";
+    let far_below = || rows.iter().filter(|row| row.1.far_below_roofs);
+    let mut key = "Op/B: intensity, in operations per HBM byte.".to_owned();
+    if !is_wide(view) && far_below().next().is_some() {
+        key += &format!(" none: {FAR_BELOW}.");
+    }
+    if far_below().any(|row| row.1.pct_of_roof.is_some()) {
+        key += " Without a bound, the percentage is of the nearest roof.";
     }
     key
 }
 
-pub fn bound(view: &View, roofline: &Roofline) -> String {
+fn bound(view: &View, roofline: &Roofline) -> String {
     if roofline.far_below_roofs && !is_wide(view) {
         "none".to_owned()
     } else {

@@ -1,11 +1,12 @@
 //! The text as it grows: headings, wrapped paragraphs and tables.
 
-use indexmap::IndexMap;
+use indexmap::IndexSet;
 use unicode_width::UnicodeWidthStr;
 
 use super::View;
 use super::grid::Grid;
 use super::values::take_columns;
+use crate::render::format::grouped;
 use crate::text::list_some;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -35,15 +36,28 @@ impl Tone {
 pub struct Page<'a> {
     pub view: &'a View,
     text: String,
+    /// The titles of the columns that some table had no room for.
+    left_out: IndexSet<String>,
 }
 
 impl<'a> Page<'a> {
     pub fn new(view: &'a View) -> Self {
-        let text = String::new();
-        Self { view, text }
+        Self {
+            view,
+            text: String::new(),
+            left_out: IndexSet::new(),
+        }
     }
 
-    pub fn finish(self) -> String {
+    pub fn finish(mut self) -> String {
+        if !self.left_out.is_empty() {
+            let columns = list_some(&self.left_out, 8);
+            self.gap();
+            self.say(
+                Tone::Faint,
+                &format!("A wider terminal, or -o FILE, also shows {columns}."),
+            );
+        }
         self.text
     }
 
@@ -86,25 +100,26 @@ impl<'a> Page<'a> {
     }
 
     pub fn table(&mut self, grid: Grid) {
-        for line in grid.lines(self.view) {
+        let (lines, left_out) = grid.lines(self.view);
+        self.left_out.extend(left_out);
+        for line in lines {
             self.text += line.trim_end();
             self.text.push('\n');
         }
     }
 
     /// Says each remark once, with the subjects that it holds for: "lead a, b: remark".
-    pub fn remarks<S: AsRef<str>>(
+    pub fn remarks<'b>(
         &mut self,
         lead: &str,
-        remarks: impl IntoIterator<Item = (String, S)>,
+        remarks: impl IntoIterator<Item = (&'b str, &'b str)>,
     ) {
-        let mut subjects: IndexMap<String, Vec<String>> = IndexMap::new();
-        for (subject, remark) in remarks {
-            let remark = remark.as_ref().trim_end_matches('.').to_owned();
-            subjects.entry(remark).or_default().push(subject);
-        }
-        for (remark, subjects) in subjects {
-            let subjects = list_some(subjects, 12);
+        let remarks: IndexSet<_> = remarks
+            .into_iter()
+            .map(|(subject, text)| (text, subject))
+            .collect();
+        for (remark, subjects) in grouped(remarks) {
+            let (subjects, remark) = (list_some(subjects, 64), remark.trim_end_matches('.'));
             self.say(Tone::Faint, &format!("{lead} {subjects}: {remark}."));
         }
     }

@@ -22,16 +22,16 @@ fn kernel_table(page: &mut Page, report: &Report) {
     let view = page.view;
     let (shown, rest) = kernels::split(&report.kernels, view.max_rows.unwrap_or(usize::MAX));
     let shown: Vec<&Kernel> = shown.iter().collect();
-    let launch = |title, figure: fn(Spread) -> f64| {
+    let launch = |title, rank, figure: fn(Spread) -> f64| {
         let times = shown.iter().map(|k| view.time(k.launch_ns.map(figure)));
-        Column::numbers(title, times).optional()
+        Column::numbers(title, times).optional(rank)
     };
     let mut columns = kernels::totals(view, &shown);
     columns.extend([
-        launch("Mean", |launch| launch.mean),
-        launch("Median", |launch| launch.median),
-        launch("Min", |launch| launch.min),
-        launch("Max", |launch| launch.max),
+        launch("Mean", 3, |launch| launch.mean),
+        launch("Median", 4, |launch| launch.median),
+        launch("Min", 5, |launch| launch.min),
+        launch("Max", 5, |launch| launch.max),
     ]);
     if shown.iter().any(|k| k.counted_dispatches < k.dispatches) {
         let counted = shown.iter().map(|k| format::count(k.counted_dispatches));
@@ -60,8 +60,8 @@ fn dispatch_table(page: &mut Page, report: &Report) {
             each().map(|row| name(&row.kernel).unwrap_or_default()),
         ),
         Column::numbers("GPU", each().map(|row| row.gpu.to_string())),
-        Column::numbers("Grid", each().map(|r| format::number(r.grid_size as f64))).optional(),
-        Column::numbers("Workgroup", each().map(|r| r.workgroup_size.to_string())).optional(),
+        Column::numbers("Grid", each().map(|r| format::number(r.grid_size as f64))).optional(1),
+        Column::numbers("Workgroup", each().map(|r| r.workgroup_size.to_string())).optional(1),
         Column::numbers("Time", each().map(|row| view.time(row.duration_ns))),
     ];
     if each().any(|row| row.rank.is_some()) {

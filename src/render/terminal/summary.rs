@@ -1,5 +1,7 @@
 //! The default screen: the device, the top kernels, and what to do about them.
 
+use std::collections::HashSet;
+
 use super::grid::{Column, Grid};
 use super::page::{Page, Tone};
 use super::{Content, kernels};
@@ -10,6 +12,8 @@ use crate::soc::Device;
 
 const FINDINGS_ON_A_SCREEN: usize = 3;
 const FINDINGS_WITH_BLOCKS: usize = 20;
+const MINOR_SAVING_PCT: f64 = 1.0;
+const BRIEF_KERNEL_PCT: f64 = 5.0;
 const RANK_ROWS: usize = 5;
 const COUNTER_ROWS: usize = 16;
 
@@ -79,7 +83,7 @@ fn ranks(page: &mut Page, report: &Report) {
         kernels::names(view, &kernels),
         Column::numbers("Ranks", times().map(|time| format::count(time.count))),
         Column::numbers("Min", times().map(|time| view.time(Some(time.min)))),
-        Column::numbers("Median", times().map(|t| view.time(Some(t.median)))).optional(),
+        Column::numbers("Median", times().map(|t| view.time(Some(t.median)))).optional(1),
         Column::numbers("Max", times().map(|time| view.time(Some(time.max)))),
         Column::words("Slowest", slowest),
     ]));
@@ -129,9 +133,30 @@ fn findings(page: &mut Page, report: &Report) {
         _ => (FINDINGS_ON_A_SCREEN, "--all or -k"),
     };
     let (shown, rest) = kernels::split(&findings, limit);
-    page.heading("Findings, the largest possible saving first", &[]);
+    page.heading(
+        "Findings, by the share of kernel time that they could save",
+        &[],
+    );
+    let mut advised = HashSet::new();
     for (index, (kernel, finding)) in shown.iter().enumerate() {
-        finding_item(page, &format!("{}. ", index + 1), kernel, finding);
+        let number = format!("{}. ", index + 1);
+        let title = format!("{} in {}", finding.rule, kernel_title(page, kernel));
+        match minor_saving(kernel, finding).filter(|_| page.view.content == Content::Summary) {
+            Some(pct) => page.item(
+                Tone::Plain,
+                &number,
+                &format!("{title}: {}", format::percent(pct)),
+            ),
+            None => {
+                page.item(Tone::Caution, &number, &title);
+                details(
+                    page,
+                    &" ".repeat(number.len()),
+                    finding,
+                    advised.insert(&finding.advice),
+                );
+            }
+        }
     }
     if !rest.is_empty() {
         let more = format::quantity(rest.len(), "more finding");
@@ -139,16 +164,23 @@ fn findings(page: &mut Page, report: &Report) {
     }
 }
 
-fn finding_item(page: &mut Page, number: &str, kernel: &Kernel, finding: &Finding) {
-    let title = format!("{} in {}", finding.rule, kernel_title(page, kernel));
-    page.item(Tone::Caution, number, &title);
-    let indent = " ".repeat(number.len());
+/// The saving of a finding that deserves no more than a line: little, and in a brief kernel.
+fn minor_saving(kernel: &Kernel, finding: &Finding) -> Option<f64> {
+    let is_brief = kernel
+        .pct_of_time
+        .is_some_and(|share| share < BRIEF_KERNEL_PCT);
+    finding
+        .max_saving_pct
+        .filter(|&saving| is_brief && saving < MINOR_SAVING_PCT)
+}
+
+fn details(page: &mut Page, indent: &str, finding: &Finding, with_advice: bool) {
     let evidence = match format::gain(finding) {
         Some(gain) => format!("{} Gain: {gain}.", finding.message),
         None => finding.message.clone(),
     };
-    page.item(Tone::Plain, &indent, &evidence);
-    if !finding.advice.is_empty() {
-        page.item(Tone::Plain, &indent, &format!("Try: {}", finding.advice));
+    page.item(Tone::Plain, indent, &evidence);
+    if with_advice && !finding.advice.is_empty() {
+        page.item(Tone::Plain, indent, &format!("Try: {}", finding.advice));
     }
 }

@@ -58,6 +58,41 @@ fn thousands_of_kernels_take_one_screen() {
 }
 
 #[test]
+fn a_long_name_stays_whole_on_a_narrow_terminal() {
+    let mut report = samples::report();
+    report.kernels[0].short_name = "benchmark_func<double, 256, 8u, 512u>".into();
+    let text = text(&single(report), &view(Content::Summary, Some(80)));
+    assert_row(&text, "0 benchmark_func<double, 256, 8u, 512u>");
+    assert_row(&text, "60.0% 10 6.00 ms 600 TFLOP/s 600 BF16 matrix 50.0%");
+}
+
+#[test]
+fn columns_that_do_not_fit_are_named() {
+    let text = text(
+        &single(samples::report()),
+        &view(Content::Summary, Some(66)),
+    );
+    assert_row(&text, "1 copy 30.0% 10 3.00 ms 3.20 TB/s HBM 80.0%");
+    assert_row(&text, "A wider terminal, or -o FILE, also shows Op/B.");
+}
+
+#[test]
+fn the_memory_block_is_drawn() {
+    let mut report = samples::report();
+    report.metrics = samples::chart_metrics();
+    let text = shown(report, Content::Blocks);
+    assert_row(&text, "│ hit rate 33.0% │");
+    for row in [
+        "│ read 8 MB",
+        "│ at 600 GB/s",
+        "│ write 4 MB",
+        "│ 22.5% of roof",
+    ] {
+        assert_row(&text, row);
+    }
+}
+
+#[test]
 fn nothing_is_wider_than_the_terminal_or_drives_it() {
     let mut report = samples::report();
     report.name = samples::HOSTILE_NAME.repeat(4);
@@ -110,7 +145,7 @@ fn a_missing_bound_is_explained_once() {
     }
     let text = shown(report, Content::Summary);
     assert_row(&text, "1 copy 30.0% 10 3.00 ms n/a n/a n/a n/a");
-    assert_row(&text, "No bound for kernel 1, 2: pass 2 failed.");
+    assert_row(&text, "No bound for ID 1, 2: pass 2 failed.");
 }
 
 #[test]
@@ -145,12 +180,12 @@ fn blocks_show_ids_marks_reasons_and_provenance() {
     report.metrics.push(metric("12.1.0", "a", "A", "%", None));
     report.metrics.push(metric("12.2.0", "b", "B", "%", None));
     let text = shown(report, Content::Blocks);
-    assert_row(&text, "2.1.0 L2 Hit Rate 62.5 31.2 78.1 % 100 62.5%");
+    assert_row(&text, "2.1.0 L2 Hit Rate 62.5 31.2 78.1 %");
     assert_row(&text, "2.1.1 IPC n/a per cycle");
-    assert_row(&text, "n/a in 2.1.1: not collected (SQ_WAVES).");
+    assert_row(&text, "n/a in 2.1.1: not collected.");
     assert_row(&text, "7.2 Table 7.2 [synthetic]");
     assert_row(&text, "7.2.0 Kernel Time * 333,333 166,667 416,667 ns");
-    assert_row(&text, "n/a in 12.1, 12.2: not collected (SQ_WAVES).");
+    assert_row(&text, "n/a in 12.1, 12.2: not collected.");
 }
 
 #[test]

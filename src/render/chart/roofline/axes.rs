@@ -47,8 +47,14 @@ impl Axes {
         if !roofs.memory.is_empty() {
             x_min = x_min.min(y_max / widest / 15.0);
             x_max = x_max.max(y_max / narrowest * 4.0);
+            // The labels of the lower compute roofs should end up clear of the slopes.
+            for roof in roofs.compute.iter().skip(1) {
+                let share = (roof.label_width() / (RIGHT_EDGE - LEFT)).min(0.35);
+                let clear_from = 2.0 * roof.value / narrowest;
+                x_max = x_max.max(clear_from * (clear_from / x_min).powf(share / (1.0 - share)));
+            }
         }
-        let (intensity, rate) = (padded(x_min, x_max, 0.05), padded(y_min, y_max, 0.08));
+        let (intensity, rate) = (padded(x_min, x_max, 0.05), padded(y_min, y_max, 0.09));
         let fine = |length: f64| (length * PRECISION) as i32;
         let canvas = (fine(LEFT)..fine(RIGHT_EDGE), fine(top + HEIGHT)..fine(top));
         let plane = Cartesian2d::new(
@@ -116,15 +122,24 @@ impl Axes {
     fn titles(&self, figure: &mut Figure, tracks: &Tracks) {
         let (min, max) = self.corners();
         let middle = (min + max) * 0.5;
-        let is_floating = tracks
-            .spots()
-            .all(|spot| format::work_unit(spot.op) == "FLOP");
-        let unit = if is_floating { "FLOP" } else { "OP" };
+        let uses = |unit| {
+            tracks
+                .spots()
+                .any(|spot| format::work_unit(spot.op) == unit)
+        };
+        let (intensity_unit, rate_unit) = match (uses("FLOP"), uses("OP")) {
+            (_, false) => ("FLOP/byte", "TFLOP/s"),
+            (false, true) => ("OP/byte", "TOP/s"),
+            (true, true) => (
+                "FLOP/byte; OP/byte for integers",
+                "TFLOP/s; TOP/s for integers",
+            ),
+        };
         figure.bottom = max.y + 28.0;
         let at = point(middle.x, figure.row(26.0));
-        let title = format!("Arithmetic intensity ({unit}/byte)");
+        let title = format!("Arithmetic intensity ({intensity_unit})");
         figure.text(&title, AXIS_TITLE, at, Anchor::Middle);
-        let title = format!("Performance (T{unit}/s)");
+        let title = format!("Performance ({rate_unit})");
         let label = Label::new(
             &title,
             AXIS_TITLE,
@@ -160,7 +175,7 @@ fn ticks(range: &Range<f64>, shift: i32) -> Vec<Tick> {
         range.end.log10().floor() as i32,
     );
     let decades = (last - first) as usize;
-    let is_plain = first + shift >= -4 && last + shift <= 4;
+    let is_plain = first + shift >= -5 && last + shift <= 4;
     let multiples = if decades <= MOST_DECADES_WITH_MINOR_LINES {
         9
     } else {

@@ -55,14 +55,14 @@ fn level_bars(runs: &[Report], tracks: &Tracks, shown: usize, level: &str) -> Ve
             .get(level)
             .map(|roof| 100.0 * rate / roof.value);
         let pct = pct.filter(|pct| pct.is_finite());
-        let share = pct.map(|pct| format!("{}, ", format::percent(pct)));
+        let rate = format::rate(level, rate);
         Some(Bar {
             name: match runs.len() {
                 1 => format!("{} ({})", kernel.short_name, kernel.id),
                 _ => format!("{} in {}", kernel.short_name, runs[run].name),
             },
             pct,
-            figure: share.unwrap_or_default() + &format::rate(level, rate),
+            figure: format!("{} ({rate})", format::or_missing(pct, format::percent)),
             colour,
         })
     });

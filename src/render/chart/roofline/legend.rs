@@ -4,8 +4,8 @@ use plotters::style::RGBColor;
 
 use super::marks::{Marker, radius};
 use super::tracks::{Track, Tracks};
+use crate::analyze::Report;
 use crate::analyze::comparison::Verdict;
-use crate::analyze::{Analysis, Report};
 use crate::render::chart::figure::{Figure, MARGIN, RIGHT_EDGE};
 use crate::render::chart::geometry::point;
 use crate::render::chart::lettering::{Anchor, NOTE, Style};
@@ -16,6 +16,8 @@ use crate::text::list_some;
 const ROW: f64 = 20.0;
 const CELL: Style = Style::new(13.0, INK);
 const UNPLOTTED_ROWS: usize = 5;
+/// A briefer kernel that is not plotted is only named in a note.
+const LEAST_PCT_FOR_A_ROW: f64 = 1.0;
 const WHOLE_NAME_LINES: usize = 12;
 
 /// Where the tag, name, share, rate and verdict stand, and how wide they may be.
@@ -27,8 +29,8 @@ const COLUMNS: [(f64, Anchor, f64); 5] = [
     (806.0, Anchor::Start, RIGHT_EDGE - 806.0),
 ];
 
-pub fn draw(figure: &mut Figure, analysis: &Analysis, tracks: &Tracks) {
-    key(figure, analysis.runs(), tracks);
+pub fn draw(figure: &mut Figure, runs: &[Report], tracks: &Tracks) {
+    key(figure, runs, tracks);
     let last_title = if tracks.runs > 1 {
         "Time per launch"
     } else {
@@ -38,7 +40,7 @@ pub fn draw(figure: &mut Figure, analysis: &Analysis, tracks: &Tracks) {
         figure,
         None,
         NOTE,
-        ["", "Kernel", "Time", "Performance", last_title],
+        ["", "Kernel", "Share", "Performance", last_title],
     );
     figure.rectangle(
         point(MARGIN, figure.bottom),
@@ -65,9 +67,14 @@ pub fn draw(figure: &mut Figure, analysis: &Analysis, tracks: &Tracks) {
         let share = if tracks.runs > 1 { "" } else { &share };
         row(figure, Some(MUTED), CELL, ["", &name, share, "", ""]);
     }
-    let (listed, rest) = tracks
+    let deserves_row = |track: &&Track| track.pct_of_time() >= LEAST_PCT_FOR_A_ROW;
+    let rows = tracks
         .unplotted
-        .split_at(UNPLOTTED_ROWS.min(tracks.unplotted.len()));
+        .iter()
+        .take(UNPLOTTED_ROWS)
+        .take_while(deserves_row)
+        .count();
+    let (listed, rest) = tracks.unplotted.split_at(rows);
     for track in listed {
         kernel_row(
             figure,
@@ -78,12 +85,12 @@ pub fn draw(figure: &mut Figure, analysis: &Analysis, tracks: &Tracks) {
         );
     }
     figure.bottom += 8.0;
-    unplotted(figure, "Also not plotted", rest);
+    unplotted(figure, "Not plotted", rest);
 }
 
 /// Names the kernels under each reason for which they are not in the plot.
 pub fn unplotted(figure: &mut Figure, lead: &str, tracks: &[Track]) {
-    let name = |track: &Track| NOTE.shorten(&track.kernel().short_name, 260.0);
+    let name = |track: &Track| NOTE.shorten(&track.kernel().short_name, 330.0);
     for (reason, tracks) in format::grouped(tracks.iter().map(|track| (&track.reason, track))) {
         let names = list_some(tracks.into_iter().map(name), 4);
         figure.note(&format!("{lead} ({reason}): {names}."));
@@ -94,6 +101,9 @@ fn key(figure: &mut Figure, runs: &[Report], tracks: &Tracks) {
     let y = figure.row(36.0);
     let mut x = MARGIN;
     let mut entry = |figure: &mut Figure, marker: Option<(&'static str, f64, bool)>, text: &str| {
+        if marker.is_none() && x > MARGIN {
+            x += 16.0;
+        }
         if let Some((level, radius, hollow)) = marker {
             let at = point(x + radius, y);
             let colour = ROOF;
@@ -142,12 +152,12 @@ fn key(figure: &mut Figure, runs: &[Report], tracks: &Tracks) {
         entry(
             figure,
             Some((levels[0], 5.5, true)),
-            &CELL.shorten(earlier, 130.0),
+            &CELL.shorten(earlier, 110.0),
         );
         entry(
             figure,
             Some((levels[0], 5.5, false)),
-            &CELL.shorten(&last.name, 130.0),
+            &CELL.shorten(&last.name, 110.0),
         );
     }
 }
@@ -171,10 +181,11 @@ fn kernel_row(
 ) {
     let kernel = track.kernel();
     let share = or_missing(kernel.pct_of_time, format::percent);
-    let verdict = match kernel.roofline.bound {
+    let roofline = &kernel.roofline;
+    let verdict = match roofline.bound {
         _ if tracks.runs > 1 => change(track),
-        Some(_) => format::verdict(&kernel.roofline),
-        None => "unknown: counters lacking".to_owned(),
+        None if !roofline.far_below_roofs => "n/a: not all is counted".to_owned(),
+        _ => format::verdict(roofline),
     };
     let style = CELL.coloured(swatch.map_or(FAINT_INK, |_| INK));
     row(

@@ -12,11 +12,13 @@ use crate::render::chart::figure::{Figure, Shape};
 use crate::render::chart::geometry::{Point, Quad, point, span};
 use crate::render::chart::lettering::{Anchor, Label, Style};
 use crate::render::chart::palette::{INK, MUTED, PAPER};
+use crate::render::format::LEVELS;
 
 const TAG: Style = Style::new(12.5, INK).bold();
 const OTHERS_RADIUS: f64 = 3.2;
 /// Of markers that fall in one square of this size, only the first is drawn.
 const RESOLUTION: f64 = 3.0;
+const RIM: f64 = 2.2;
 const ARROW_HEAD: f64 = 10.0;
 
 /// The area above the smallest marker's grows with the share of time.
@@ -35,12 +37,12 @@ pub struct Marker {
 }
 
 impl Marker {
-    /// The shapes have about the same area.
+    /// The corners of each shape reach beyond a disc that lies on it.
     fn shape(&self, radius: f64) -> Shape {
         let corners: &[(f64, f64)] = match self.level {
-            "l2" => &[(-0.89, -0.89), (0.89, -0.89), (0.89, 0.89), (-0.89, 0.89)],
-            "l1" => &[(0.0, -1.4), (1.21, 0.7), (-1.21, 0.7)],
-            "lds" => &[(0.0, -1.25), (1.25, 0.0), (0.0, 1.25), (-1.25, 0.0)],
+            "l2" => &[(-0.98, -0.98), (0.98, -0.98), (0.98, 0.98), (-0.98, 0.98)],
+            "l1" => &[(0.0, -1.56), (1.35, 0.78), (-1.35, 0.78)],
+            "lds" => &[(0.0, -1.36), (1.36, 0.0), (0.0, 1.36), (-1.36, 0.0)],
             _ => return Shape::Disc(self.at, radius),
         };
         Shape::Polygon(
@@ -51,16 +53,22 @@ impl Marker {
         )
     }
 
+    /// The farthest level is solid and the caches are pale, so that it shows where they coincide.
     pub fn draw(&self, figure: &mut Figure) {
-        figure.fill(self.shape(self.radius + 1.0), PAPER);
+        let is_solid = self.level == LEVELS[0];
+        if is_solid {
+            figure.fill(self.shape(self.radius + 0.7), PAPER);
+        }
         figure.fill(self.shape(self.radius), self.colour);
-        if self.hollow {
-            figure.fill(self.shape(self.radius - 2.0), PAPER);
+        if self.hollow || !is_solid {
+            let inside = self.shape(self.radius - 1.5);
+            let tint = if self.hollow { 1.0 } else { 0.6 };
+            figure.fill(inside, PAPER.mix(tint));
         }
     }
 
     fn area(&self) -> Quad {
-        Quad::around(self.at, self.radius)
+        Quad::around(self.at, self.radius + 1.0)
     }
 }
 
@@ -106,9 +114,13 @@ impl<'a> Marks<'a> {
         marks.others.retain(|marker| !marker.hollow);
         thin_out(&mut marks.others);
         thin_out(&mut marks.featured);
-        // Small markers go on top of large ones, and filled ones on top of their past.
+        // Solid markers go on top of pale ones, the present on its past, and small on large.
+        let layer = |marker: &Marker| (marker.level == LEVELS[0], !marker.hollow);
         (marks.featured)
-            .sort_by(|a, b| b.hollow.cmp(&a.hollow).then(b.radius.total_cmp(&a.radius)));
+            .sort_by(|a, b| layer(a).cmp(&layer(b)).then(b.radius.total_cmp(&a.radius)));
+        if !tracks.by_dispatch {
+            nest(&mut marks.featured);
+        }
         marks
     }
 
@@ -151,7 +163,7 @@ impl<'a> Marks<'a> {
         }
     }
 
-    pub fn draw(&self, figure: &mut Figure, placement: &mut Placement) {
+    pub fn draw(&self, figure: &mut Figure) {
         for marker in &self.others {
             figure.fill(marker.shape(OTHERS_RADIUS), marker.colour.mix(0.7));
         }
@@ -164,6 +176,9 @@ impl<'a> Marks<'a> {
         for (before, after) in &self.arrows {
             arrow(figure, before, after);
         }
+    }
+
+    pub fn draw_tags(&self, figure: &mut Figure, placement: &mut Placement) {
         for (tag, marker) in &self.tags {
             figure
                 .labels
@@ -178,6 +193,21 @@ fn thin_out(markers: &mut Vec<Marker>) {
         let cell = [marker.at.x, marker.at.y].map(|at| (at / RESOLUTION) as i32);
         seen.insert((cell, marker.level, marker.colour.rgb(), marker.hollow))
     });
+}
+
+/// Widens a marker that another kernel's would hide, so that a rim of its colour shows.
+fn nest(markers: &mut [Marker]) {
+    for upper in (0..markers.len()).rev() {
+        let top = markers[upper];
+        let is_under = |marker: &&mut Marker| {
+            marker.level == top.level
+                && marker.colour != top.colour
+                && (marker.at - top.at).length() < RIM
+        };
+        if let Some(lower) = markers[..upper].iter_mut().rfind(is_under) {
+            lower.radius = lower.radius.max(top.radius + RIM);
+        }
+    }
 }
 
 /// From edge to edge; between markers that nearly touch, from middle to middle.
@@ -204,24 +234,21 @@ fn arrow(figure: &mut Figure, before: &Marker, after: &Marker) {
     );
 }
 
-/// Around the marker, the nearest ring first.
-fn tag_places(tag: &str, marker: &Marker) -> Vec<Label> {
-    let half = point(TAG.width(tag) / 2.0, TAG.size * 0.6);
-    let sides = [
-        (1.0, 0.0),
-        (0.0, -1.0),
-        (0.0, 1.0),
-        (0.85, -0.85),
-        (0.85, 0.85),
-        (-0.85, -0.85),
-        (-0.85, 0.85),
-    ];
+/// In rings around the marker; above and below are best, as its other levels lie beside it.
+fn tag_places(tag: &str, marker: &Marker) -> Vec<(u32, Label)> {
+    let half = point(TAG.width(tag) / 2.0, TAG.size * 0.55);
     let style = TAG.coloured(marker.colour);
-    let places = [2.5, 9.0, 17.0].into_iter().flat_map(|gap| {
+    let mut places = Vec::new();
+    for (cost, gap) in [(0, 2.5), (6, 7.0), (14, 13.0), (30, 22.0)] {
         let reach = half + point(1.0, 1.0) * (marker.radius + gap);
-        sides.map(|(x, y)| marker.at + point(x * reach.x, y * reach.y))
-    });
+        for (x, y) in [(0, 1), (0, -1), (1, 0), (1, 1), (1, -1), (-1, 1), (-1, -1)] {
+            let at = marker.at + point(f64::from(x) * reach.x, f64::from(y) * reach.y);
+            let corner_cost = 3 * u32::from(x != 0 && y != 0);
+            places.push((
+                cost + corner_cost,
+                Label::new(tag, style, at, Anchor::Middle),
+            ));
+        }
+    }
     places
-        .map(|at| Label::new(tag, style, at, Anchor::Middle))
-        .collect()
 }

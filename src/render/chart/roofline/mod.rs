@@ -11,6 +11,7 @@ mod tracks;
 use self::axes::Axes;
 use self::marks::Marks;
 use self::placement::Placement;
+use self::roofs::Roofs;
 use self::tracks::Tracks;
 use super::RooflineOptions;
 use super::figure::{Figure, run_title};
@@ -29,24 +30,27 @@ pub fn figure(analysis: &Analysis, options: &RooflineOptions) -> Figure {
         figure = Figure::new("Bandwidth against the memory roofs", &subtitle);
         bandwidth::draw(&mut figure, runs, &tracks);
     } else {
-        figure = Figure::new("Roofline", &subtitle);
-        plot(&mut figure, analysis, &tracks, options);
-        legend::draw(&mut figure, analysis, &tracks);
+        let roofs = roofs::choose(runs, &tracks, options);
+        figure = Figure::new(roofs.title(), &subtitle);
+        plot(&mut figure, &tracks, &roofs);
+        legend::draw(&mut figure, runs, &tracks);
     }
     if options.full_names {
         legend::whole_names(&mut figure, &tracks);
     }
-    figure.provenance(runs);
+    figure.provenance(runs, format::provenance);
     figure
 }
 
-fn plot(figure: &mut Figure, analysis: &Analysis, tracks: &Tracks, options: &RooflineOptions) {
-    let roofs = roofs::choose(analysis.runs(), tracks, options);
-    let axes = Axes::new(figure.bottom, tracks, &roofs);
+fn plot(figure: &mut Figure, tracks: &Tracks, roofs: &Roofs) {
+    let axes = Axes::new(figure.bottom, tracks, roofs);
     axes.draw(figure, tracks);
     let marks = Marks::new(tracks, &axes);
     let mut placement = Placement::new(axes.corners());
     marks.reserve(&mut placement);
-    roofs::draw(figure, &roofs, &axes, &mut placement);
-    marks.draw(figure, &mut placement);
+    roofs::draw_lines(figure, roofs, &axes, &mut placement);
+    // Tags go first: a roof's label has its whole line to choose from.
+    marks.draw_tags(figure, &mut placement);
+    roofs::draw_labels(figure, roofs, &axes, &mut placement);
+    marks.draw(figure);
 }

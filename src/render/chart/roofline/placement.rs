@@ -30,16 +30,16 @@ impl Placement {
         self.obstacles.push((area, cost));
     }
 
-    /// The first of the cheapest candidates, or nothing if each would cover a label.
-    pub fn place(&mut self, candidates: impl IntoIterator<Item = Label>) -> Option<Label> {
+    /// The first of the cheapest candidates, which come with costs of their own; nothing if each
+    /// would cover a label.
+    pub fn place(&mut self, candidates: Vec<(u32, Label)>) -> Option<Label> {
         let mut best: Option<(u32, Label)> = None;
-        for label in candidates {
+        for (own_cost, label) in candidates {
             let limit = best.as_ref().map_or(u32::MAX, |best| best.0);
-            if let Some(cost) = self.cost(&label.area(), limit) {
-                best = Some((cost, label));
-                if cost == 0 {
-                    break;
-                }
+            if own_cost < limit
+                && let Some(cost) = self.cost(&label.area(), limit - own_cost)
+            {
+                best = Some((own_cost + cost, label));
             }
         }
         let (_, label) = best?;

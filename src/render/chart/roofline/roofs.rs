@@ -19,11 +19,13 @@ use crate::render::format;
 const LABEL_SIZE: f64 = 13.0;
 const LINE_WIDTH: f64 = 1.8;
 /// From a line to the middle of its label.
-const LABEL_OFFSET: f64 = 11.0;
+const LABEL_OFFSET: f64 = 10.0;
 const DASH: f64 = 9.0;
 const DASH_PITCH: f64 = 13.0;
 /// An earlier run's roof is left out if it is within this share of a later run's.
 const SAME_ROOF: f64 = 0.05;
+/// A type that no kernel in the legend uses gets its roof if it takes this share of the time.
+const LEAST_PCT_FOR_A_ROOF: f64 = 1.0;
 
 pub struct Roofs<'a> {
     pub memory: Vec<Roof<'a>>,
@@ -35,12 +37,20 @@ pub struct Roof<'a> {
     keys: Vec<&'a str>,
     pub value: f64,
     source: RoofSource,
+    /// From the data sheet, among measured ones; where all are, the chart's title says so.
+    stands_out: bool,
     /// The name of the run, if it is not the last.
     earlier_run: Option<&'a str>,
 }
 
 pub fn choose<'a>(runs: &'a [Report], tracks: &Tracks, options: &RooflineOptions) -> Roofs<'a> {
-    let mut used: BTreeSet<&str> = tracks.spots().map(|spot| spot.op).collect();
+    let featured = tracks.featured().flat_map(|(track, _)| &track.spots);
+    let mut used: BTreeSet<&str> = featured.map(|spot| spot.op).collect();
+    for (op, shares) in format::grouped(tracks.spots().map(|spot| (spot.op, spot.pct_of_time))) {
+        if shares.iter().sum::<f64>() >= LEAST_PCT_FOR_A_ROOF {
+            used.insert(op);
+        }
+    }
     used.extend(tracks.marked_levels());
     let is_wanted = |key: &str| {
         used.contains(key)
@@ -61,10 +71,15 @@ pub fn choose<'a>(runs: &'a [Report], tracks: &Tracks, options: &RooflineOptions
                     keys: vec![key],
                     value: roof.value,
                     source: roof.source,
+                    stands_out: false,
                     earlier_run,
                 },
             );
         }
+    }
+    let has_measured = all.iter().any(|roof| roof.source == RoofSource::Measured);
+    for roof in &mut all {
+        roof.stands_out = has_measured && roof.source == RoofSource::DataSheet;
     }
     all.sort_by(|a, b| b.value.total_cmp(&a.value));
     let (memory, compute) = all.into_iter().partition(Roof::is_memory);
@@ -95,7 +110,24 @@ fn add<'a>(all: &mut Vec<Roof<'a>>, new: Roof<'a>) {
     }
 }
 
+impl Roofs<'_> {
+    fn all(&self) -> impl Iterator<Item = &Roof<'_>> {
+        self.compute.iter().chain(&self.memory)
+    }
+
+    pub fn title(&self) -> &'static str {
+        let has = |source| self.all().any(|roof| roof.source == source);
+        match (has(RoofSource::Measured), has(RoofSource::DataSheet)) {
+            (false, true) => "Roofline, with data-sheet roofs",
+            _ => "Roofline",
+        }
+    }
+}
+
 impl Roof<'_> {
+    pub fn label_width(&self) -> f64 {
+        self.style().width(&self.text())
+    }
     fn is_memory(&self) -> bool {
         format::data_type(self.keys[0]).is_none()
     }
@@ -105,10 +137,7 @@ impl Roof<'_> {
         let run = self
             .earlier_run
             .map(|name| self.style().shorten(name, 110.0) + ": ");
-        let source = match self.source {
-            RoofSource::Measured => "",
-            RoofSource::DataSheet => " (data sheet)",
-        };
+        let source = if self.stands_out { " (data sheet)" } else { "" };
         let rate = format::rate(self.keys[0], self.value);
         format!(
             "{}{} {rate}{source}",
@@ -138,41 +167,46 @@ impl Roof<'_> {
         }
     }
 
-    /// Beside the line or else on it, from its free end inwards.
-    fn label_places(&self, (from, to): (Point, Point)) -> impl Iterator<Item = Label> {
+    /// Above the line, or else below or on it, from its free end inwards.
+    fn label_places(&self, (from, to): (Point, Point)) -> Vec<(u32, Label)> {
         let direction = (to - from).direction();
         let (start, step, anchor) = match self.is_memory() {
             true => (from, direction, Anchor::Start),
             false => (to, direction * -1.0, Anchor::End),
         };
         let label = Label::new(&self.text(), self.style(), start, anchor).along(direction);
-        let room = (to - from).length() - label.style.width(&label.text);
-        let distances = (10..room.max(11.0) as u32).step_by(14).map(f64::from);
-        [LABEL_OFFSET, -LABEL_OFFSET, 0.0]
-            .into_iter()
-            .flat_map(move |offset| {
-                let label = label.clone();
-                distances.clone().map(move |distance| Label {
-                    at: start + step * distance + direction.turned() * offset,
-                    ..label.clone()
-                })
-            })
+        let room = (to - from).length() - self.label_width();
+        let mut places = Vec::new();
+        for (cost, offset) in [(0, LABEL_OFFSET), (4, -LABEL_OFFSET), (0, 0.0)] {
+            for distance in (10..room.max(11.0) as u32).step_by(14) {
+                let at = start + step * distance.into() + direction.turned() * offset;
+                places.push((
+                    cost,
+                    Label {
+                        at,
+                        ..label.clone()
+                    },
+                ));
+            }
+        }
+        places
     }
 }
 
-pub fn draw(figure: &mut Figure, roofs: &Roofs, axes: &Axes, placement: &mut Placement) {
-    let all = || roofs.compute.iter().chain(&roofs.memory);
-    let has_measured = all().any(|roof| roof.source == RoofSource::Measured);
-    for roof in all() {
+pub fn draw_lines(figure: &mut Figure, roofs: &Roofs, axes: &Axes, placement: &mut Placement) {
+    for roof in roofs.all() {
         let (from, to) = roof.ends(roofs, axes);
         let colour = roof.earlier_run.map_or(ROOF, |_| MUTED);
-        match has_measured && roof.source == RoofSource::DataSheet {
+        match roof.stands_out {
             true => dashed(figure, from, to, colour),
             false => figure.fill(Shape::Line(from, to, LINE_WIDTH), colour),
         }
         placement.avoid(Quad::along(from, to, LINE_WIDTH), placement::LINE);
     }
-    for roof in all() {
+}
+
+pub fn draw_labels(figure: &mut Figure, roofs: &Roofs, axes: &Axes, placement: &mut Placement) {
+    for roof in roofs.all() {
         match placement.place(roof.label_places(roof.ends(roofs, axes))) {
             Some(label) => {
                 figure.fill(Shape::Polygon(label.area().0.into()), PAPER.mix(0.85));

@@ -9,8 +9,14 @@ use crate::analyze::comparison::KernelChange;
 use crate::analyze::report::{Kernel, Roofline};
 use crate::analyze::{Analysis, Report};
 use crate::render::chart::RooflineOptions;
+use crate::render::chart::geometry::span;
 use crate::render::chart::palette::SERIES;
 use crate::render::format::{self, LEVELS};
+
+/// The longest kernels, up to this share of the time, are plotted wherever they lie.
+const MAIN_KERNELS_PCT: f64 = 95.0;
+/// How many times slower than the fastest of them another kernel may be and still be plotted.
+const DEEPEST_REACH: f64 = 1e4;
 
 /// One kernel, through all the runs that have it.
 pub struct Track<'a> {
@@ -84,6 +90,9 @@ impl<'a> Tracks<'a> {
                 }
             }
         }
+        if all.len() > SERIES.len() {
+            leave_out_stragglers(&mut all);
+        }
         let (mut plotted, unplotted): (Vec<_>, Vec<_>) =
             all.into_iter().partition(|track| !track.spots.is_empty());
         if runs.len() > 1 {
@@ -132,6 +141,29 @@ impl<'a> Tracks<'a> {
     pub fn marked_levels(&self) -> Vec<&'static str> {
         let is_marked = |level: &&str| self.markers().any(|marker| marker.0 == *level);
         LEVELS.into_iter().filter(is_marked).collect()
+    }
+}
+
+/// Brief kernels that do next to nothing would stretch the axes, and squeeze the main ones into a
+/// corner.
+fn leave_out_stragglers(tracks: &mut [Track]) {
+    let mut covered = 0.0;
+    let is_main = |track: &&Track| {
+        let before = covered;
+        covered += track.pct_of_time();
+        before < MAIN_KERNELS_PCT || track.pct_of_time() >= 1.0
+    };
+    let main = tracks
+        .iter()
+        .take_while(is_main)
+        .flat_map(|track| &track.spots);
+    let (slowest, fastest) = span(main.map(|spot| spot.rate));
+    let floor = slowest.min(fastest / DEEPEST_REACH);
+    for track in tracks {
+        if !track.spots.is_empty() && track.spots.iter().all(|spot| spot.rate < floor) {
+            track.spots.clear();
+            "brief, and below the axes".clone_into(&mut track.reason);
+        }
     }
 }
 
