@@ -14,6 +14,7 @@ const MAX_DEPTH: usize = 5;
 /// Ends the search of a home folder or a whole disk.
 const MAX_FOLDERS: usize = 20_000;
 const SHOWN_RECORDINGS: usize = 30;
+const PACKED_ENDINGS: [&str; 6] = [".zip", ".tar", ".tgz", ".xlsx", ".xls", ".ods"];
 
 pub struct Found {
     pub listing: Listing,
@@ -35,7 +36,7 @@ pub fn locate(path: &Path) -> Result<Found> {
     }
     let mut found = Search::under(path)?;
     match found.len() {
-        0 => Err(nothing_in(path)),
+        0 => around_file(&only_table_in(path).ok_or_else(|| nothing_in(path))?),
         1 => Ok(found.remove(0)),
         _ => Err(several(path, &found)),
     }
@@ -66,15 +67,17 @@ fn around_file(file: &Path) -> Result<Found> {
     let mut listing = Listing::of(folder)?;
     listing.prefer(file);
     let name = plain_name(file);
-    if !import::is_profilers_name(&name) && !import::is_ncu_file(file) {
-        if name.ends_with(".db") {
-            let kind = Kind::Runs(Runs::of_database(file));
-            return Ok(Found { listing, kind });
-        }
-        if (name.ends_with(".csv") || name.ends_with(".txt")) && import::is_launch_table(file) {
-            let kind = Kind::Tables(Tables::around(file, &listing));
-            return Ok(Found { listing, kind });
-        }
+    if PACKED_ENDINGS.iter().any(|ending| name.ends_with(ending)) {
+        let advice = "Unpack it, or save it as CSV, and give -p the result.";
+        return Err(Error::new("it is an archive or a spreadsheet", advice).in_file(file));
+    }
+    if name.ends_with(".db") && !import::is_profilers_name(&name) {
+        let kind = Kind::Runs(Runs::of_database(file));
+        return Ok(Found { listing, kind });
+    }
+    if is_renamed_table(file) {
+        let kind = Kind::Tables(Tables::around(file, &listing));
+        return Ok(Found { listing, kind });
     }
     if let Some(root) = enclosing_recording(folder) {
         listing = Listing::of(&root)?;
@@ -84,6 +87,21 @@ fn around_file(file: &Path) -> Result<Found> {
         None if import::is_profilers_name(&name) => Err(nothing_in(folder)),
         None => Err(import::not_a_recording(file)),
     }
+}
+
+fn is_renamed_table(file: &Path) -> bool {
+    let name = plain_name(file);
+    (name.ends_with(".csv") || name.ends_with(".txt"))
+        && !import::is_profilers_name(&name)
+        && !import::is_ncu_file(file)
+        && import::is_launch_table(file)
+}
+
+fn only_table_in(folder: &Path) -> Option<PathBuf> {
+    let listing = Listing::of(folder).ok()?;
+    let mut tables = listing.files().filter(|file| is_renamed_table(file));
+    let only = tables.next()?;
+    tables.next().is_none().then(|| only.to_owned())
 }
 
 /// The folder above `pmc_1/HOST/`, or above the `passes/` or `perfmon/` of a recording.

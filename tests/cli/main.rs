@@ -14,6 +14,7 @@ mod input_files;
 mod input_limits;
 mod layering;
 mod lookup;
+mod metric_passes;
 mod supervision;
 mod synthetic;
 mod metric_passes;

@@ -6,10 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 /// Blocks with many instances, whose totals carry `_sum`.
 const SUMMED_BLOCKS: [&str; 5] = ["TCC", "TCP", "TA", "TD", "TCA"];
 const PLAIN_BLOCKS: [&str; 7] = ["SQ", "SQC", "SPI", "CPC", "CPF", "GRBM", "GDS"];
-/// Blocks of RDNA chips, and the first words of the profiler's own derived counters.
-const FOREIGN_BLOCKS: [&str; 9] = [
-    "GL0", "GL1A", "GL1C", "GL2A", "GL2C", "GCEA", "SQG", "FETCH", "WRITE",
-];
+const RDNA_BLOCKS: [&str; 7] = ["GL0", "GL1A", "GL1C", "GL2A", "GL2C", "GCEA", "SQG"];
 /// Starts the names of the counters that a profile defines itself.
 const OWN_DEFINITION: &str = "RC_";
 const REDUCTIONS: [&str; 4] = ["_sum", "_avr", "_min", "_max"];
@@ -24,7 +21,7 @@ pub fn hardware_counter(written: &str) -> Option<String> {
     let (block, _) = name.split_once('_')?;
     let summed = SUMMED_BLOCKS.contains(&block);
     let plain = PLAIN_BLOCKS.contains(&block);
-    if !summed && !plain && !FOREIGN_BLOCKS.contains(&block) {
+    if !summed && !plain && !RDNA_BLOCKS.contains(&block) {
         return None;
     }
     let reduced = REDUCTIONS

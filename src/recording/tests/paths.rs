@@ -111,3 +111,10 @@ fn rocprofv3_s_output_is_named_after_its_folder_and_not_its_host() {
     let folder = folder_of(&[("tuned/node7/77_counter_collection.csv", COUNTERS)]);
     assert_eq!(load(&folder).unwrap().0.name, "tuned");
 }
+
+#[test]
+fn a_table_saved_as_text_is_found_and_a_workbook_is_refused() {
+    let folder = folder_of(&[("pmc_perf.txt", WIDE), ("pmc_perf.xlsx", "PK")]);
+    assert_eq!(load(&folder).unwrap().1[0].label, "pmc_perf.txt");
+    assert_refused(folder.path().join("pmc_perf.xlsx"), "save it as CSV");
+}

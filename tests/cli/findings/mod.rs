@@ -312,7 +312,10 @@ fn findings_are_ranked_by_the_time_they_could_save() {
 fn a_roofline_profile_says_which_blocks_to_collect_next() {
     let hints = report(&launch("copy", 100_000).reading(0.63 * 532_480_000.0))["hints"].to_string();
     assert!(hints.contains("63 % of the hbm roof"), "{hints}");
-    assert!(hints.contains("-b roof wavefront 16.1 17.1 18.1"), "{hints}");
+    assert!(
+        hints.contains("-b roof wavefront 16.1 17.1 18.1"),
+        "{hints}"
+    );
 }
 
 fn with_own_rules(kernel: &Launch, rules: &str) -> Finished {
