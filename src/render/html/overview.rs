@@ -1,0 +1,139 @@
+//! What the template shows of one run.
+
+use serde::Serialize;
+
+use super::{Cell, Extent, detailed_kernels, shown};
+use crate::analyze::Report;
+use crate::analyze::report::Kernel;
+use crate::render::format;
+use crate::text::readable_time;
+
+const TOP_FINDINGS: usize = 5;
+const MAX_NOTES: usize = 100;
+
+#[derive(Serialize)]
+pub struct Run {
+    name: String,
+    device: String,
+    extent: String,
+    path: String,
+    command: Option<String>,
+    tags: Vec<&'static str>,
+    provenance: Vec<String>,
+    faults: Vec<String>,
+    warnings: Vec<String>,
+    hints: Vec<String>,
+    findings: Vec<TopFinding>,
+    has_ranks: bool,
+    rows: Vec<Row>,
+    left_out: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct TopFinding {
+    kernel_id: usize,
+    kernel: String,
+    rule: String,
+    message: String,
+    advice: String,
+    gain: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Row {
+    id: usize,
+    name: String,
+    dispatches: Cell,
+    time: Cell,
+    share: Cell,
+    launch: Cell,
+    bound: String,
+    of_roof: Cell,
+    slowest_rank: Cell,
+    findings: usize,
+}
+
+pub fn run(report: &Report, extent: Extent) -> Run {
+    let notes = |notes: &[String]| {
+        let mut kept: Vec<String> = notes
+            .iter()
+            .take(MAX_NOTES.min(extent.listed))
+            .map(|note| shown(note))
+            .collect();
+        if notes.len() > kept.len() {
+            kept.push(format!("… and {} more.", notes.len() - kept.len()));
+        }
+        kept
+    };
+    let findings = report.ranked_findings().into_iter().take(TOP_FINDINGS);
+    let findings = findings.map(|(kernel, finding)| TopFinding {
+        kernel_id: kernel.id,
+        kernel: shown(&kernel.short_name),
+        rule: shown(&finding.rule),
+        message: shown(&finding.message),
+        advice: shown(&finding.advice),
+        gain: format::gain(finding),
+    });
+    Run {
+        name: shown(&report.name),
+        device: shown(&format::device(&report.device)),
+        extent: format::extent(report),
+        path: shown(&report.path),
+        command: report.command.as_deref().map(shown),
+        tags: format::tags(report),
+        provenance: format::provenance(report),
+        faults: notes(&report.faults),
+        warnings: notes(&report.warnings),
+        hints: notes(&report.hints),
+        findings: findings.collect(),
+        has_ranks: report.kernels.iter().any(|kernel| kernel.ranks.is_some()),
+        rows: report.kernels.iter().take(extent.listed).map(row).collect(),
+        left_out: left_out(report, extent),
+    }
+}
+
+fn row(kernel: &Kernel) -> Row {
+    let slowest_rank = kernel.ranks.map(|ranks| f64::from(ranks.slowest_rank));
+    Row {
+        id: kernel.id,
+        name: shown(&kernel.short_name),
+        dispatches: Cell::of(Some(kernel.dispatches as f64), format::number),
+        time: Cell::of(kernel.duration_ns, readable_time),
+        share: Cell::of(kernel.pct_of_time, format::percent),
+        launch: Cell::of(kernel.launch_ns.map(|launch| launch.mean), readable_time),
+        bound: format::bound(&kernel.roofline),
+        of_roof: Cell::of(kernel.roofline.pct_of_roof, format::percent),
+        slowest_rank: Cell::of(slowest_rank, format::number),
+        findings: kernel.findings.len(),
+    }
+}
+
+fn left_out(report: &Report, extent: Extent) -> Vec<String> {
+    let mut parts = Vec::new();
+    let all = report.kernels.len();
+    if let Some(rest) = report
+        .kernels
+        .get(extent.listed..)
+        .filter(|rest| !rest.is_empty())
+    {
+        let share = rest.iter().map(|kernel| kernel.pct_of_time).sum();
+        parts.push(format!(
+            "the {} shortest of {} ({} of kernel time)",
+            format::count(rest.len()),
+            format::quantity(all, "kernel"),
+            format::or_missing(share, format::percent)
+        ));
+    }
+    let detailed = detailed_kernels(report, extent);
+    if !report.metrics.is_empty() {
+        if extent.detailed == 0 {
+            parts.push("all charts and metrics".to_owned());
+        } else if detailed < all {
+            let longest = format::quantity(detailed, "longest kernel");
+            parts.push(format!(
+                "each kernel's own charts and metrics, but for the {longest}"
+            ));
+        }
+    }
+    parts
+}

@@ -1,0 +1,64 @@
+// Elements are built from text nodes, never from markup, so a name cannot become code.
+/* exported svg, button, findOne, findAll */
+
+/** @typedef {Record<string, string | number | boolean>} Attributes */
+/** @typedef {Node | string} Child */
+
+/**
+ * @template {Element} E
+ * @param {E} element
+ * @param {Attributes} attributes
+ * @param {Child[]} children
+ */
+function filled(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
+  element.append(...children);
+  return element;
+}
+
+/**
+ * @param {string} tag
+ * @param {Attributes} attributes
+ * @param {...Child} children
+ */
+function html(tag, attributes = {}, ...children) {
+  return filled(document.createElement(tag), attributes, children);
+}
+
+/**
+ * @param {string} tag
+ * @param {Attributes} attributes
+ * @param {...Child} children
+ */
+function svg(tag, attributes, ...children) {
+  return filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+}
+
+/**
+ * @param {Attributes} attributes
+ * @param {() => void} onClick
+ * @param {...Child} children
+ */
+function button(attributes, onClick, ...children) {
+  const element = html("button", attributes, ...children);
+  element.addEventListener("click", onClick);
+  return element;
+}
+
+/**
+ * @param {ParentNode} parent
+ * @param {string} selector
+ */
+function findAll(parent, selector) {
+  return /** @type {HTMLElement[]} */ ([...parent.querySelectorAll(selector)]);
+}
+
+/**
+ * @param {ParentNode} parent
+ * @param {string} selector
+ */
+function findOne(parent, selector) {
+  const element = parent.querySelector(selector);
+  if (!(element instanceof HTMLElement)) throw new Error(`The page has no ${selector}`);
+  return element;
+}
