@@ -10,6 +10,9 @@ use super::{Counters, Need};
 use crate::error::{Error, Result};
 use crate::soc::{Counter, CounterForm, Soc};
 
+/// The weight of a need that can lie in one pass, where a part of one that cannot weighs 1.
+const WHOLE_NEED: u32 = 16;
+
 /// What takes up slots: `X`, `X_sum` and each `X[n]` are one thing, and `X_ACCUM` is another.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Event<'a> {
@@ -111,28 +114,37 @@ impl<'a> Pool<'a> {
             .filter_map(|need| self.names_to_place(need))
             .collect();
         let packing = search::improve(first, &self.goals(&needs));
+        Ok(self.name_the_counters(&packing, &needs))
+    }
 
-        // A counter is repeated only in the passes where it completes a need.
+    /// A counter is repeated only in the passes where it joins others of its need.
+    fn name_the_counters(
+        &self,
+        packing: &Packing,
+        needs: &[Vec<&'a str>],
+    ) -> Vec<BTreeSet<&'a str>> {
+        let item = |name: &str| self.items[name].0;
         let mut passes = vec![self.fixed.clone(); packing.passes()];
-        let mut placed = BTreeSet::new();
-        for names in needs.iter().filter(|names| names.len() > 1) {
-            if let Some(pass) = packing.first_pass_with(names.iter().map(|name| self.items[name].0))
-            {
-                passes[pass].extend(names);
-                placed.extend(names.iter().copied());
+        for names in needs {
+            let items: BTreeSet<usize> = names.iter().map(|name| item(name)).collect();
+            for part in self.parts_that_fit(items.into_iter().collect()) {
+                let names: Vec<&str> = names
+                    .iter()
+                    .copied()
+                    .filter(|name| part.contains(&item(name)))
+                    .collect();
+                if let Some(pass) = packing.first_pass_with(part).filter(|_| names.len() > 1) {
+                    passes[pass].extend(names);
+                }
             }
         }
-        for (name, (item, _)) in self
-            .items
-            .iter()
-            .filter(|(name, _)| !placed.contains(*name))
-        {
-            let pass = packing
-                .first_pass_with([*item])
-                .expect("every item has a pass");
-            passes[pass].insert(name);
+        for name in self.items.keys() {
+            if !passes.iter().any(|pass| pass.contains(name)) {
+                let pass = packing.first_pass_with([item(name)]);
+                passes[pass.expect("every item has a pass")].insert(name);
+            }
         }
-        Ok(passes)
+        passes
     }
 
     /// `None` if the need has counters of another pool.
@@ -159,13 +171,27 @@ impl<'a> Pool<'a> {
                 *totals += 1;
             }
         }
-        let goals = weights.into_iter().map(|(items, (totals, channels))| Goal {
-            items: items.into_iter().collect(),
-            weight: totals + u32::from(channels),
-        });
+        let mut goals = Vec::new();
+        for (items, (totals, channels)) in weights {
+            let parts = self.parts_that_fit(items.into_iter().collect());
+            let weight = match parts.len() {
+                1 => WHOLE_NEED * (totals + u32::from(channels)),
+                _ => 1,
+            };
+            let parts = parts.into_iter().filter(|items| items.len() > 1);
+            goals.extend(parts.map(|items| Goal { items, weight }));
+        }
         goals
-            .filter(|goal| goal.items.len() > 1 && self.problem.fits_one_pass(&goal.items))
-            .collect()
+    }
+
+    /// Halves what is too large for a pass. Items are in the order of their names, so kin such as
+    /// the read requests of each size stay together.
+    fn parts_that_fit(&self, mut items: Vec<usize>) -> Vec<Vec<usize>> {
+        if self.problem.fits_one_pass(&items) {
+            return vec![items];
+        }
+        let rest = items.split_off(items.len().div_ceil(2));
+        [self.parts_that_fit(items), self.parts_that_fit(rest)].concat()
     }
 }
 

@@ -5,9 +5,6 @@ use super::packing::Packing;
 /// Counted in steps, not in time, so that the plan is the same on every machine.
 const STEPS: u32 = 8000;
 
-/// The weight that a step may lose at the start, to get out of a dead end. It falls to 0.
-const FIRST_ALLOWANCE: u32 = 2;
-
 /// Items that are best in one pass.
 #[derive(Debug)]
 pub struct Goal {
@@ -15,28 +12,23 @@ pub struct Goal {
     pub weight: u32,
 }
 
-pub fn improve<'a>(start: Packing<'a>, goals: &[Goal]) -> Packing<'a> {
+/// Steps that gain nothing are taken too, since they open the way for those that do.
+pub fn improve<'a>(mut packing: Packing<'a>, goals: &[Goal]) -> Packing<'a> {
     let mut dice = Dice::default();
-    let mut unmet = unmet_goals(&start, goals);
-    let mut best = (weight(&unmet), start.clone());
-    let mut current = start;
-    for steps_left in (0..STEPS).rev() {
+    let mut unmet = unmet_goals(&packing, goals);
+    for _ in 0..STEPS {
         let Some(goal) = dice.pick(&unmet) else {
             break;
         };
-        let Some(candidate) = gather(current.clone(), goal, &mut dice) else {
+        let Some(candidate) = gather(packing.clone(), goal, &mut dice) else {
             continue;
         };
         let still_unmet = unmet_goals(&candidate, goals);
-        let allowance = dice.below(1 + ((FIRST_ALLOWANCE + 1) * steps_left / STEPS) as usize);
-        if weight(&still_unmet) <= weight(&unmet) + allowance as u32 {
-            (current, unmet) = (candidate, still_unmet);
-            if weight(&unmet) < best.0 {
-                best = (weight(&unmet), current.clone());
-            }
+        if weight(&still_unmet) <= weight(&unmet) {
+            (packing, unmet) = (candidate, still_unmet);
         }
     }
-    best.1
+    packing
 }
 
 fn unmet_goals<'g>(packing: &Packing, goals: &'g [Goal]) -> Vec<&'g Goal> {

@@ -68,6 +68,15 @@ fn a_shared_divisor_is_repeated_in_spare_slots() {
 }
 
 #[test]
+fn a_need_too_large_for_a_pass_keeps_its_kin_together() {
+    let reads = "TCC_BUBBLE_sum TCC_EA0_RDREQ_32B_sum TCC_EA0_RDREQ_sum";
+    let writes = "TCC_EA0_WRREQ_64B_sum TCC_EA0_WRREQ_sum";
+    let plan = plan(&GFX942, &needs([format!("{reads} {writes}")])).unwrap();
+    let passes: BTreeSet<String> = plan.passes.iter().map(|pass| pass[1..].join(" ")).collect();
+    assert_eq!(passes, [reads, writes].map(str::to_owned).into());
+}
+
+#[test]
 fn a_block_with_its_own_pass_shares_it_with_nothing_else() {
     let soc = user_chip(
         "profiler: ncu\nblocks:\n  \
