@@ -11,6 +11,7 @@ mod closing;
 mod destination;
 pub mod doctor;
 mod entry;
+mod export;
 mod identity;
 mod ledger;
 pub mod node;

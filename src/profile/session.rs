@@ -14,7 +14,7 @@ use crate::collector::{FaultTexts, Lookup, Rocprofv3};
 use crate::error::{Error, Result};
 use crate::recording::folder::{self, Part};
 use crate::recording::manifest::{self, FORMAT, Manifest, PassRecord, Reaction, SetAside, Status};
-use crate::recording::{Wanted, store};
+use crate::recording::store;
 use crate::soc::LocalGpu;
 use crate::text::{counted, list_some};
 
@@ -237,11 +237,6 @@ impl<'a> Session<'a> {
         Closing::of(&ledger, &self.settings, &self.folder)
     }
 
-    /// Writes the files that rocprof-compute reads.
-    pub fn export(&self) -> Result<()> {
-        Ok(())
-    }
-
     pub(super) fn ledger(&self) -> MutexGuard<'_, Ledger> {
         self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -368,9 +363,7 @@ fn resumed(mut old: Manifest, new: Manifest, folder: &Path) -> Result<Manifest> 
         (old.request.max_launches, old.fallback) = (new.request.max_launches, None);
         old.trace.get_or_insert_default();
     }
-    let is_readable = |file: &String| {
-        store::read_pass(&folder.join(file), &Wanted::Only(Default::default())).is_ok()
-    };
+    let is_readable = |file: &String| store::verify(&folder.join(file)).is_ok();
     for record in old.passes.iter_mut().chain(&mut old.trace) {
         record.file = record.file.take().filter(is_readable);
     }

@@ -51,9 +51,32 @@ pub fn write_pass(path: &Path, pass: &Pass) -> Result<()> {
 
 /// The caller sets the label and the role.
 pub fn read_pass(path: &Path, wanted: &Wanted) -> Result<Pass> {
+    with_opened(path, |opened| opened.decode(wanted))
+}
+
+/// Checks every column for damage, without decoding any.
+pub fn verify(path: &Path) -> Result<()> {
+    with_opened(path, |opened| {
+        let columns: Vec<usize> = (0..opened.metadata.schema().columns().len()).collect();
+        opened
+            .checksums
+            .verify(&opened.file, &opened.metadata, &columns)
+    })
+}
+
+/// Dispatches times counters, from the footer alone.
+pub fn count_values(path: &Path) -> Result<u64> {
+    with_opened(path, |Opened { metadata, .. }| {
+        let fields = metadata.schema().fields().iter();
+        let counters = fields.filter(|field| !columns::describes_dispatch(field.name()));
+        Ok((metadata.num_rows as u64).saturating_mul(counters.count() as u64))
+    })
+}
+
+fn with_opened<T>(path: &Path, read: impl FnOnce(Opened) -> Result<T>) -> Result<T> {
     let file = File::open(path).cannot("read it", path)?;
     // The checksums stop accidental damage. Polars can still panic on a file made to match them.
-    catch_unwind(AssertUnwindSafe(|| decode(&file, wanted)))
+    catch_unwind(AssertUnwindSafe(|| read(Opened::new(file)?)))
         .unwrap_or_else(|_| Err(damaged("it is not valid Parquet")))
         .map_err(|error| error.in_file(path))
 }
@@ -96,34 +119,53 @@ fn encode(pass: &Pass, values_per_row_group: usize) -> PolarsResult<Vec<u8>> {
     Ok(bytes)
 }
 
-fn decode(file: &File, wanted: &Wanted) -> Result<Pass> {
-    let checksums = Checksums::read(file)?;
-    let mut reader = ParquetReader::new(file.try_clone().map_err(damaged)?)
-        .read_parallel(ParallelStrategy::Columns);
-    let metadata = reader.get_metadata().map_err(damaged)?.clone();
-    let header = read_header(&metadata)?;
+/// A file whose footer is sound, and of a format that we read.
+struct Opened {
+    file: File,
+    checksums: Checksums,
+    metadata: Arc<FileMetadata>,
+    header: Header,
+}
 
-    let schema = reader.schema().map_err(damaged)?;
-    let projection: Vec<usize> = (schema.iter_names().enumerate())
-        .filter(|(_, name)| columns::describes_dispatch(name) || wanted.contains(name))
-        .map(|(index, _)| index)
-        .collect();
-    checksums.verify(file, &metadata, &projection)?;
-    let frame = (reader.with_projection(Some(projection)).finish()).map_err(damaged)?;
+impl Opened {
+    fn new(mut file: File) -> Result<Self> {
+        let checksums = Checksums::read(&file)?;
+        let metadata = (ParquetReader::new(&mut file).get_metadata().cloned()).map_err(damaged)?;
+        Ok(Self {
+            header: read_header(&metadata)?,
+            file,
+            checksums,
+            metadata,
+        })
+    }
 
-    let (kernels, dispatches) = columns::dispatches(&frame).map_err(damaged)?;
-    let counters: Vec<(String, Vec<f64>)> = (frame.into_columns().into_par_iter())
-        .filter(|column| !columns::describes_dispatch(column.name()))
-        .map(|column| Ok((column.name().to_string(), columns::into_values(column)?)))
-        .collect::<PolarsResult<_>>()
-        .map_err(damaged)?;
-    Ok(Pass {
-        kernels,
-        dispatches,
-        counters: counters.into_iter().collect(),
-        warnings: header.warnings,
-        ..Pass::default()
-    })
+    fn decode(self, wanted: &Wanted) -> Result<Pass> {
+        let names = self.metadata.schema().fields().iter().map(|f| f.name());
+        let projection: Vec<usize> = (names.enumerate())
+            .filter(|(_, name)| columns::describes_dispatch(name) || wanted.contains(name))
+            .map(|(index, _)| index)
+            .collect();
+        (self.checksums).verify(&self.file, &self.metadata, &projection)?;
+        let mut reader = ParquetReader::new(self.file)
+            .read_parallel(ParallelStrategy::Columns)
+            .with_projection(Some(projection));
+        reader.set_metadata(self.metadata);
+        let frame = reader.finish().map_err(damaged)?;
+
+        let (kernels, dispatches) = columns::dispatches(&frame).map_err(damaged)?;
+        let counters: Vec<(String, Vec<f64>)> = (frame.into_columns().into_par_iter())
+            .filter(|column| !columns::describes_dispatch(column.name()))
+            .map(|column| Ok((column.name().to_string(), columns::into_values(column)?)))
+            .collect::<PolarsResult<_>>()
+            .map_err(damaged)?;
+        Ok(Pass {
+            kernels,
+            dispatches,
+            counters: counters.into_iter().collect(),
+            warnings: self.header.warnings,
+            ..Pass::default()
+        })
+    }
 }
 
 fn read_header(metadata: &FileMetadata) -> Result<Header> {

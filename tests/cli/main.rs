@@ -22,3 +22,4 @@ mod parallel;
 mod profile;
 mod resume;
 mod supervision;
+mod threads;

@@ -6,7 +6,7 @@ use std::{env, fs};
 use serde_json::Value;
 
 use crate::support::synthetic::{LAUNCHES_IN_SAMPLE, sample};
-use crate::support::{analyze_json, assert_close, kernel, project_path};
+use crate::support::{analyze_json, assert_close, finish, kernel, project_path, rcompute};
 
 fn folder() -> PathBuf {
     project_path("workloads/synthetic-gfx942")
@@ -73,6 +73,27 @@ fn analysis_reads_the_known_work_and_doubts_nothing() {
     assert_eq!(report["warnings"], Value::Array(Vec::new()));
     let findings = &kernel(&report, "transpose")["findings"];
     assert_eq!(findings[0]["rule"], "lds_bank_conflicts");
+}
+
+#[test]
+fn a_replay_and_its_export_read_the_known_work() {
+    for flags in [&["--roof-only"][..], &[]] {
+        let scratch = tempfile::tempdir().unwrap();
+        let mut replay = rcompute(scratch.path());
+        replay
+            .args(["profile", "-n", "demo", "--replay"])
+            .arg(folder());
+        finish(replay.args(flags)).exits(0);
+        let recording = scratch.path().join("workloads/demo/MI300X");
+        assert_known_work(&analyze_json(&recording, &[]));
+
+        fs::remove_file(recording.join("manifest.json")).unwrap();
+        fs::remove_dir_all(recording.join("passes")).unwrap();
+        let exported = analyze_json(&recording, &[]);
+        assert_known_work(&exported);
+        assert_eq!(exported["provenance"]["data"], "synthetic");
+        assert_eq!(exported["provenance"]["roofs"]["hbm"], "data_sheet");
+    }
 }
 
 #[test]

@@ -90,6 +90,7 @@ fn only_the_wanted_counters_are_read() {
     let pass = read_pass(&path, &wanted).unwrap();
     assert!(pass.counters.keys().eq(["TCC_HIT[0]", "TCC_HIT[1]"]));
     assert_eq!(pass.dispatches.len(), 4);
+    assert_eq!(count_values(&path), Ok(12));
 }
 
 #[test]
@@ -120,6 +121,7 @@ fn damage_is_an_error_or_changes_nothing() {
         match read_pass(&path, &Wanted::All) {
             Ok(read) => assert_eq!(text(&read), text(&pass)),
             Err(error) => {
+                assert_eq!(verify(&path).as_ref(), Err(&error));
                 assert!(
                     error
                         .to_string()
