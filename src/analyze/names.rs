@@ -130,7 +130,7 @@ pub fn at_detail(recorded: &str, level: u8) -> String {
     shown.to_owned()
 }
 
-fn demangled(name: &str) -> Cow<'_, str> {
+pub fn demangled(name: &str) -> Cow<'_, str> {
     let demangle = || cpp_demangle::Symbol::new(name).ok()?.demangle().ok();
     name.starts_with("_Z")
         .then(demangle)

@@ -218,21 +218,18 @@ pub fn data_sheet_roofs(report: &Report) -> Vec<&str> {
 
 /// The provenance in a few words each, for the title of a table.
 pub fn tags(report: &Report) -> Vec<&'static str> {
+    let mut tags = data_tags(report);
+    tags.extend(roofs_tag(&[report]));
+    tags
+}
+
+/// [`tags`] for a table that holds nothing against a roof.
+pub fn data_tags(report: &Report) -> Vec<&'static str> {
     let provenance = &report.provenance;
-    let data_sheet = data_sheet_roofs(report).len();
-    let all_roofs = provenance.roofs.len();
     [
         (provenance.data == DataOrigin::Replayed, "replayed"),
         (provenance.data == DataOrigin::Synthetic, "synthetic"),
         (provenance.sampled, "sampled"),
-        (
-            data_sheet > 0 && data_sheet == all_roofs,
-            "data-sheet roofs",
-        ),
-        (
-            data_sheet > 0 && data_sheet < all_roofs,
-            "some data-sheet roofs",
-        ),
         (!provenance.repaired.is_empty(), REPAIRED_TAG),
     ]
     .into_iter()
@@ -240,11 +237,16 @@ pub fn tags(report: &Report) -> Vec<&'static str> {
     .collect()
 }
 
-/// [`tags`] for a table that holds nothing against a roof.
-pub fn data_tags(report: &Report) -> Vec<&'static str> {
-    let mut tags = tags(report);
-    tags.retain(|tag| !tag.ends_with("roofs"));
-    tags
+pub fn roofs_tag(runs: &[&Report]) -> Option<&'static str> {
+    let has = |source| {
+        runs.iter()
+            .any(|run| run.provenance.roofs.values().any(|&own| own == source))
+    };
+    match has(RoofSource::Measured) {
+        _ if !has(RoofSource::DataSheet) => None,
+        true => Some("some data-sheet roofs"),
+        false => Some("data-sheet roofs"),
+    }
 }
 
 /// Where the numbers came from, in sentences.
@@ -359,7 +361,7 @@ mod tests {
         );
         assert_eq!(
             tags(&report).join(", "),
-            "replayed, sampled, some data-sheet roofs, repaired specs"
+            "replayed, sampled, repaired specs, some data-sheet roofs"
         );
     }
 }

@@ -17,7 +17,7 @@ mod lookup;
 mod metric_passes;
 mod supervision;
 mod synthetic;
-mod metric_passes;
+mod outputs;
 mod parallel;
 mod profile;
 mod resume;

@@ -8,6 +8,7 @@ mod discovery;
 mod expected;
 mod findings;
 mod metrics;
+mod outputs;
 mod recordings;
 mod replay;
 mod roofline;

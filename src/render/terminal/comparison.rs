@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::grid::{Column, Grid};
 use super::page::{Page, Tone};
@@ -44,9 +44,12 @@ struct Pair<'a> {
 
 impl<'a> Pair<'a> {
     fn new(runs: [&'a Report; 2], change: &'a RunChange) -> Self {
-        let mut tags = runs.map(format::tags).concat();
-        tags.sort_unstable();
-        tags.dedup();
+        let tags = runs
+            .map(format::data_tags)
+            .concat()
+            .into_iter()
+            .collect::<IndexSet<_>>();
+        let tags = tags.into_iter().collect();
         Self { runs, change, tags }
     }
 
@@ -81,7 +84,9 @@ impl<'a> Pair<'a> {
             page.say(Tone::Faint, note);
         }
         let (shown, _) = kernels::split(shown, view.max_rows.unwrap_or(SHORT_TABLE_ROWS));
-        page.heading("Bounding roof", &self.tags);
+        let mut tags = self.tags.clone();
+        tags.extend(format::roofs_tag(&self.runs));
+        page.heading("Bounding roof", &tags);
         page.table(Grid(vec![
             names(view, shown),
             self.bounds(shown, 0),

@@ -103,6 +103,15 @@ fn against_roofs(page: &mut Page, mut columns: Vec<Column>, rows: &[(u64, &Roofl
     let reasons =
         (ids.iter().zip(each())).filter_map(|(id, r)| Some((&**id, r.missing.as_deref()?)));
     page.remarks("No bound for ID", reasons);
+    let unexplained = (ids.iter().zip(each()))
+        .filter(|(_, r)| r.missing.is_none() && intensity(view, r) == MISSING);
+    let reasons = unexplained.map(|(id, r)| {
+        (
+            &**id,
+            r.not_plotted.as_deref().unwrap_or("no HBM traffic counted"),
+        )
+    });
+    page.remarks("No Op/B for ID", reasons);
 }
 
 fn key(view: &View, rows: &[(u64, &Roofline)]) -> String {
@@ -144,10 +153,10 @@ fn achieved(roofline: &Roofline) -> String {
 }
 
 fn intensity(view: &View, roofline: &Roofline) -> String {
-    let operations = roofline.ops.values().flatten().copied().reduce(f64::max);
+    let has_none = !roofline.ops.is_empty() && roofline.ops.values().all(|&ops| ops == Some(0.0));
     match &roofline.point {
         Some(point) => view.number(point.intensity.get("hbm").copied()),
-        None if operations == Some(0.0) => "no ops".to_owned(),
+        None if has_none => "no ops".to_owned(),
         None => MISSING.to_owned(),
     }
 }

@@ -141,12 +141,16 @@ fn findings(page: &mut Page, report: &Report) {
     for (index, (kernel, finding)) in shown.iter().enumerate() {
         let number = format!("{}. ", index + 1);
         let title = format!("{} in {}", finding.rule, kernel_title(page, kernel));
-        match minor_saving(kernel, finding).filter(|_| page.view.content == Content::Summary) {
-            Some(pct) => page.item(
-                Tone::Plain,
-                &number,
-                &format!("{title}: {}", format::percent(pct)),
-            ),
+        let may_be_brief = index > 0 && page.view.content == Content::Summary;
+        match minor_saving(kernel, finding).filter(|_| may_be_brief) {
+            Some(pct) => {
+                let line = format!("{number}{title}: {}", format::percent(pct));
+                let room = page.view.columns_available();
+                page.line(
+                    Tone::Plain,
+                    &page.view.shorten(&page.view.clean(&line), room),
+                );
+            }
             None => {
                 page.item(Tone::Caution, &number, &title);
                 details(

@@ -70,7 +70,7 @@ fn a_long_name_stays_whole_on_a_narrow_terminal() {
 fn columns_that_do_not_fit_are_named() {
     let text = text(
         &single(samples::report()),
-        &view(Content::Summary, Some(66)),
+        &view(Content::Summary, Some(70)),
     );
     assert_row(&text, "1 copy 30.0% 10 3.00 ms 3.20 TB/s HBM 80.0%");
     assert_row(&text, "A wider terminal, or -o FILE, also shows Op/B.");

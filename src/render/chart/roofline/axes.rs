@@ -47,10 +47,16 @@ impl Axes {
         if !roofs.memory.is_empty() {
             x_min = x_min.min(y_max / widest / 15.0);
             x_max = x_max.max(y_max / narrowest * 4.0);
-            // The labels of the lower compute roofs should end up clear of the slopes.
+            // The labels of the lower compute roofs should end up clear of slopes and markers.
             for roof in roofs.compute.iter().skip(1) {
-                let share = (roof.label_width() / (RIGHT_EDGE - LEFT)).min(0.35);
-                let clear_from = 2.0 * roof.value / narrowest;
+                let share = (roof.label_width() / (RIGHT_EDGE - LEFT)).min(0.3);
+                let near = tracks
+                    .markers()
+                    .filter(|marker| (0.7..1.5).contains(&(marker.2 / roof.value)));
+                let clear_from = 1.3
+                    * near
+                        .map(|marker| marker.1)
+                        .fold(roof.value / narrowest, f64::max);
                 x_max = x_max.max(clear_from * (clear_from / x_min).powf(share / (1.0 - share)));
             }
         }

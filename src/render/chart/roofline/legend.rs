@@ -4,8 +4,8 @@ use plotters::style::RGBColor;
 
 use super::marks::{Marker, radius};
 use super::tracks::{Track, Tracks};
-use crate::analyze::Report;
 use crate::analyze::comparison::Verdict;
+use crate::analyze::{Report, names};
 use crate::render::chart::figure::{Figure, MARGIN, RIGHT_EDGE};
 use crate::render::chart::geometry::point;
 use crate::render::chart::lettering::{Anchor, NOTE, Style};
@@ -238,7 +238,8 @@ pub fn whole_names(figure: &mut Figure, tracks: &Tracks) {
         };
         figure.text(tag, NOTE.bold(), tag_at, Anchor::Start);
         let left = COLUMNS[1].0;
-        for line in NOTE.wrap(&track.kernel().name, RIGHT_EDGE - left, WHOLE_NAME_LINES) {
+        let name = names::demangled(&track.kernel().name);
+        for line in NOTE.wrap(&name, RIGHT_EDGE - left, WHOLE_NAME_LINES) {
             let y = figure.row(NOTE.line_height());
             figure.text(&line, NOTE.coloured(INK), point(left, y), Anchor::Start);
         }

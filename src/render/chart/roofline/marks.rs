@@ -53,14 +53,16 @@ impl Marker {
         )
     }
 
-    /// The farthest level is solid and the caches are pale, so that it shows where they coincide.
+    /// The farthest level is solid and the others are pale, so that it stands out.
+    fn is_solid(&self) -> bool {
+        self.level == LEVELS[0]
+    }
     pub fn draw(&self, figure: &mut Figure) {
-        let is_solid = self.level == LEVELS[0];
-        if is_solid {
+        if self.is_solid() {
             figure.fill(self.shape(self.radius + 0.7), PAPER);
         }
         figure.fill(self.shape(self.radius), self.colour);
-        if self.hollow || !is_solid {
+        if self.hollow || !self.is_solid() {
             let inside = self.shape(self.radius - 1.5);
             let tint = if self.hollow { 1.0 } else { 0.6 };
             figure.fill(inside, PAPER.mix(tint));
@@ -115,7 +117,7 @@ impl<'a> Marks<'a> {
         thin_out(&mut marks.others);
         thin_out(&mut marks.featured);
         // Solid markers go on top of pale ones, the present on its past, and small on large.
-        let layer = |marker: &Marker| (marker.level == LEVELS[0], !marker.hollow);
+        let layer = |marker: &Marker| (marker.is_solid(), !marker.hollow);
         (marks.featured)
             .sort_by(|a, b| layer(a).cmp(&layer(b)).then(b.radius.total_cmp(&a.radius)));
         if !tracks.by_dispatch {
@@ -195,16 +197,17 @@ fn thin_out(markers: &mut Vec<Marker>) {
     });
 }
 
-/// Widens a marker that another kernel's would hide, so that a rim of its colour shows.
+/// Widens the markers that others would hide, so that a rim of each shows.
 fn nest(markers: &mut [Marker]) {
     for upper in (0..markers.len()).rev() {
         let top = markers[upper];
-        let is_under = |marker: &&mut Marker| {
-            marker.level == top.level
-                && marker.colour != top.colour
-                && (marker.at - top.at).length() < RIM
-        };
-        if let Some(lower) = markers[..upper].iter_mut().rfind(is_under) {
+        let (like, unlike): (Vec<_>, Vec<_>) = (markers[..upper].iter_mut())
+            .filter(|lower| (lower.at - top.at).length() < RIM)
+            .partition(|lower| lower.level == top.level);
+        let next_kernel = like.into_iter().rfind(|lower| lower.colour != top.colour);
+        let own_caches =
+            (unlike.into_iter()).filter(|lower| top.is_solid() && lower.colour == top.colour);
+        for lower in own_caches.chain(next_kernel) {
             lower.radius = lower.radius.max(top.radius + RIM);
         }
     }

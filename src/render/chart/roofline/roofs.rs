@@ -153,16 +153,19 @@ impl Roof<'_> {
     /// A slope ends at the highest compute roof, and a compute roof starts at the steepest slope.
     fn ends(&self, roofs: &Roofs, axes: &Axes) -> (Point, Point) {
         let (x, y) = (&axes.intensity, &axes.rate);
+        let highest = |others: &[Roof]| {
+            let own = others
+                .iter()
+                .find(|roof| roof.earlier_run == self.earlier_run);
+            own.or(others.first()).map(|roof| roof.value)
+        };
         if self.is_memory() {
-            let ceiling = roofs.compute.first().map_or(y.end, |roof| roof.value);
+            let ceiling = highest(&roofs.compute).unwrap_or(y.end);
             let on_slope = |intensity: f64| axes.at(intensity, intensity * self.value);
             let first = (y.start / self.value).max(x.start);
             (on_slope(first), on_slope((ceiling / self.value).min(x.end)))
         } else {
-            let first = roofs
-                .memory
-                .first()
-                .map_or(x.start, |roof| self.value / roof.value);
+            let first = highest(&roofs.memory).map_or(x.start, |slope| self.value / slope);
             (axes.at(first, self.value), axes.at(x.end, self.value))
         }
     }
