@@ -13,13 +13,21 @@ quantities:
   # Divides a count of cycles, added up over the CUs that have work, into a time.
   working_cu_ghz: min(workgroups, $cu_per_gpu) * clock_ghz
 
-  valu_busy_ns: {cdna: SQ_ACTIVE_INST_VALU / working_cu_ghz}
-  matrix_busy_ns: {cdna: SQ_VALU_MFMA_BUSY_CYCLES / 4 / working_cu_ghz, gfx908: null}
+  valu_busy_ns:
+    cdna: SQ_ACTIVE_INST_VALU / working_cu_ghz
+    sm_90: smsp__inst_executed.sum / $simd_per_cu / working_cu_ghz
+  matrix_busy_ns:
+    cdna: SQ_VALU_MFMA_BUSY_CYCLES / $simd_per_cu / working_cu_ghz
+    gfx908: null
+    sm_90: sm__pipe_tensor_cycles_active.sum / $simd_per_cu / working_cu_ghz
   lds_conflict_ns: lds_conflict_cycles / working_cu_ghz
   lds_address_conflict_ns: lds_address_conflict_cycles / working_cu_ghz
   # No cure for waiting makes a kernel shorter than its arithmetic.
   arithmetic_ns: max(empty_launch_ns, first(valu_busy_ns, 0), first(matrix_busy_ns, 0))
-  waiting_share: min(1, dependency_wait_cycles / wave_cycles)
+  waiting_share:
+    cdna: min(1, dependency_wait_cycles / wave_cycles)
+    # At least this: the time in which an SM neither issues nor multiplies matrices.
+    sm_90: max(0, 1 - (valu_busy_ns + matrix_busy_ns) / duration)
   stalled_share: min(1, (dependency_wait_cycles + issue_wait_cycles) / wave_cycles)
   unstalled_ns: max(arithmetic_ns, duration * (1 - stalled_share))
 
@@ -57,10 +65,16 @@ quantities:
     cdna: >-
       2 * $wave_size * (SQ_INSTS_VALU_FMA_F16 + SQ_INSTS_VALU_FMA_F32 + SQ_INSTS_VALU_FMA_F64)
     gfx908: null
+    sm_90: >-
+      4 * smsp__sass_thread_inst_executed_op_hfma_pred_on.sum
+      + 2 * smsp__sass_thread_inst_executed_op_ffma_pred_on.sum
+      + 2 * smsp__sass_thread_inst_executed_op_dfma_pred_on.sum
+  # Older recordings lack the newest types, but without the common ones nothing is known.
   matrix_ops: >-
-    total(matrix_f6f4_ops, matrix_f8_ops, matrix_f16_ops, matrix_bf16_ops, matrix_f32_ops,
-    matrix_f64_ops, matrix_i8_ops)
+    matrix_f16_ops + matrix_bf16_ops + matrix_i8_ops
+    + total(matrix_f6f4_ops, matrix_f8_ops, tf32_ops, matrix_f32_ops, matrix_f64_ops)
+  tf32_ops: {sm_90: matrix_tf32_ops}
   on_matrix_cores_ns: >-
-    valu_f16_ops / $peak_matrix_f16 + valu_f32_ops / $peak_matrix_f32
+    valu_f16_ops / $peak_matrix_f16 + valu_f32_ops / first($peak_matrix_f32, $peak_matrix_tf32)
     + valu_f64_ops / $peak_matrix_f64
   on_chip_reuse: (l1_lookup_bytes + lds_bank_bytes) / (bytes_from_fabric + bytes_to_fabric)
