@@ -42,7 +42,7 @@ rules:
 
   - name: short_kernels
     when: >-
-      duration < 5 * empty_launch_ns and launches >= 20 and pct_of_time >= 1
+      duration <= 3 * empty_launch_ns and launches >= 20 and pct_of_time >= 1
       and max_speedup >= worthwhile_speedup
     speedup: duration / max(duration - empty_launch_ns, duration / launches)
     message: >-

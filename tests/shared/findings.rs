@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::expected::report;
-use crate::support::kernel;
+use crate::support::{analyze_json, kernel, shared_path};
 
 fn findings(workload: &str, name: &str) -> Vec<Value> {
     let report = report(workload, &["-b", "roof"]);
@@ -103,4 +103,17 @@ fn a_full_profile_is_not_told_to_collect_more() {
             "{workload}"
         );
     }
+}
+
+#[test]
+fn the_same_rules_serve_an_nvidia_chip() {
+    let rule_of = |recording: &str, name: &str| {
+        let path = shared_path(&format!("recordings/ncu/{recording}"));
+        kernel(&analyze_json(&path, &["-b", "roof"]), name)["findings"][0]["rule"].clone()
+    };
+    assert_eq!(rule_of("h200-known", "triad"), "near_roof");
+    assert_eq!(
+        rule_of("h200-llama-bench", "quantize_q8_1"),
+        "short_kernels"
+    );
 }

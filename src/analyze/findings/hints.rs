@@ -60,7 +60,7 @@ impl Rules {
         let blocks: Vec<&str> = suggestions.iter().map(|one| one.block.as_str()).collect();
         suggestions.iter().any(|one| one.is_absent(columns)).then(|| {
             format!(
-                "The slowest kernel, {}, {standing}. To see why, profile again with `-b roof {}`.",
+                "The slowest kernel, {}, {standing}. To look closer, profile again with `-b roof {}`.",
                 slowest.short_name,
                 blocks.join(" ")
             )
