@@ -21,5 +21,4 @@ mod outputs;
 mod parallel;
 mod profile;
 mod resume;
-mod supervision;
 mod threads;
