@@ -13,7 +13,7 @@ const WAIT: Duration = Duration::from_secs(2);
 /// After the SIGINT, and after each growth of the result files.
 const GRACE: Duration = Duration::from_secs(4);
 /// For a launcher to end its remote ranks.
-const LAUNCHER_GRACE: Duration = Duration::from_secs(2);
+pub const LAUNCHER_GRACE: Duration = Duration::from_secs(2);
 /// The most that growing files can delay the end of a job that has failed or was interrupted.
 const SHORT_CAP: Duration = Duration::from_secs(30);
 /// The same where the files are wanted. Millions of rows take minutes to write.

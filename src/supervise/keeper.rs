@@ -15,6 +15,7 @@ use rustix::io::{Errno, FdFlags, fcntl_setfd};
 use rustix::process::{self, Pid, Signal, WaitOptions};
 use serde::{Deserialize, Serialize};
 
+use super::escalation::LAUNCHER_GRACE;
 use super::processes::{descendants, descendants_except, signal_groups};
 use super::{Exit, Process, signals};
 
@@ -32,6 +33,7 @@ pub struct Launch {
     pub program: OsString,
     pub arguments: Vec<OsString>,
     pub environment: Vec<(OsString, Option<OsString>)>,
+    pub remote_ranks: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -87,7 +89,9 @@ fn keep(socket: UnixStream) -> io::Result<()> {
     process::set_child_subreaper(Some(process::getpid()))?;
     let mut orders = BufReader::new(socket.try_clone()?).lines();
     let launch = orders.next().ok_or(io::ErrorKind::UnexpectedEof)??;
-    let main = match start(serde_json::from_str(&launch)?) {
+    let launch: Launch = serde_json::from_str(&launch)?;
+    let remote_ranks = launch.remote_ranks;
+    let main = match start(launch) {
         Ok(main) => main,
         Err(error) => {
             let (errno, text) = (error.raw_os_error(), error.to_string());
@@ -103,7 +107,7 @@ fn keep(socket: UnixStream) -> io::Result<()> {
     thread::Builder::new().spawn(move || finish.send(reap(main, &reaper_socket)))?;
     thread::Builder::new().spawn(move || {
         let orders = orders.map_while(|line| serde_json::from_str(&line.ok()?).ok());
-        obey(orders, main);
+        obey(orders, main, remote_ranks);
         give_up.send(kill_all(main))
     })?;
     if let Ok(news) = finished.recv() {
@@ -157,28 +161,35 @@ fn reap(main: Pid, socket: &UnixStream) -> News {
 }
 
 /// Returns when it is time to kill: by order, or because the orders have ended.
-fn obey(orders: impl Iterator<Item = Order>, main: Pid) {
+fn obey(orders: impl Iterator<Item = Order>, main: Pid, remote_ranks: bool) {
     for order in orders {
         match order {
             Order::Interrupt => {
-                // A rank passes the signal on to its own job, and a second one can deadlock a profiler.
+                // A rank passes the signal on to its job, and a second one can deadlock a profiler.
                 let tree = descendants_except(|found| found.name == KEEPER_NAME);
                 signal_groups(&tree, Signal::INT);
                 // A stopped process cannot act on it.
                 signal_groups(&tree, Signal::CONT);
             }
-            Order::TerminateMain => {
-                if descendants()
-                    .iter()
-                    .any(|found| found.pid == main.as_raw_pid())
-                {
-                    let _ = process::kill_process(main, Signal::TERM);
-                }
-            }
+            Order::TerminateMain => terminate(main),
             Order::Suspend => signal_groups(&descendants(), Signal::STOP),
             Order::Resume => signal_groups(&descendants(), Signal::CONT),
             Order::Kill => return,
         }
+    }
+    if remote_ranks {
+        terminate(main);
+        thread::sleep(LAUNCHER_GRACE);
+    }
+}
+
+fn terminate(main: Pid) {
+    if descendants()
+        .iter()
+        .any(|found| found.pid == main.as_raw_pid())
+    {
+        let _ = process::kill_process(main, Signal::TERM);
+        let _ = process::kill_process(main, Signal::CONT);
     }
 }
 

@@ -40,6 +40,7 @@ impl Link {
             program: job.program.clone(),
             arguments: job.arguments.clone(),
             environment,
+            remote_ranks: job.remote_ranks,
         };
         send(&socket, &launch);
         let socket = Arc::new(socket);

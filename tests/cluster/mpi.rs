@@ -71,9 +71,11 @@ fn a_rank_that_faults_and_hangs_ends_the_job_too() {
     for launcher in [MPIRUN, SRUN] {
         let when = [When::Rank(1), When::Runs(vec![2])];
         let machine = machine(&Scenario::default().when(when, Effect::memory_fault(3)));
-        profile(&machine, launcher).complains("rank 1 on localhost");
+        let log = profile(&machine, launcher)
+            .complains("rank 1 on localhost")
+            .stderr;
         let attempts = &machine.manifest()["passes"][1]["attempts"];
-        assert_eq!(attempts[0]["outcome"], "gpu_memory_fault");
+        assert_eq!(attempts[0]["outcome"], "gpu_memory_fault", "{log}");
         assert_each_rank_has_its_own_values(&machine);
     }
 }
