@@ -18,6 +18,7 @@ mod metric_passes;
 mod supervision;
 mod synthetic;
 mod outputs;
+mod metric_passes;
 mod parallel;
 mod profile;
 mod resume;

@@ -51,7 +51,11 @@ pub fn is_profilers_name(name: &str) -> bool {
 pub fn not_a_recording(file: &Path) -> Error {
     let wrong = || {
         let advice = "Give -p a recording's folder, or one of its files.";
-        Error::new("it is not a part of any recording", advice).in_file(file)
+        Error::new(
+            "it holds no counters, and is not a part of a recording",
+            advice,
+        )
+        .in_file(file)
     };
     Table::try_open(file, &[]).err().unwrap_or_else(wrong)
 }

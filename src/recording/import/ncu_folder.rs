@@ -13,49 +13,58 @@ use crate::soc::Device;
 #[derive(Debug, Clone)]
 pub struct NcuFiles {
     files: Vec<PathBuf>,
-    /// The file that the user named. One that adds no counter to it is another run, not a pass.
+    /// The file that the user named. Its neighbours may be other runs, and not its passes.
     chosen: Option<PathBuf>,
 }
 
 impl NcuFiles {
     pub fn find(listing: &Listing, chosen: Option<&Path>) -> Option<Self> {
-        let is_candidate = |path: &Path| chosen == Some(path) || plain_name(path).ends_with(".csv");
+        let is_table = |path: &Path| plain_name(path).ends_with(".csv");
         let files = listing
             .files()
-            .filter(|path| is_candidate(path) && is_ncu_file(path));
+            .filter(|&path| (chosen == Some(path) || is_table(path)) && is_ncu_file(path));
         let files: Vec<PathBuf> = files.map(Path::to_owned).collect();
+        let chose_another_table = chosen.is_some_and(|path| is_table(path) && !is_ncu_file(path));
         let chosen = chosen.map(Path::to_owned);
-        (!files.is_empty()).then_some(Self { files, chosen })
+        (!files.is_empty() && !chose_another_table).then_some(Self { files, chosen })
     }
 
     /// The device is described among the rows, so opening these files is reading them.
     pub fn read(&self) -> Result<(Vec<Pass>, Option<Device>)> {
         let outputs = read_each(&self.files, |file| {
             let mut output = ncu_output(file, &Wanted::All, &NoProgress)?;
-            output.pass.warnings.extend(failure_warning(file));
             output.pass.label = file
                 .file_name()
                 .unwrap_or_default()
                 .to_string_lossy()
                 .into_owned();
-            Ok((self.chosen.as_ref() == Some(file), output))
+            Ok(output)
         })?;
-        let chosen = outputs.iter().find(|(chosen, _)| *chosen);
-        let held: Option<Vec<String>> =
-            chosen.map(|(_, output)| output.pass.counters.keys().cloned().collect());
-        let adds_counters = |pass: &Pass| match &held {
-            Some(held) => !held.is_empty() && pass.counters.keys().any(|name| !held.contains(name)),
-            None => !pass.dispatches.is_empty(),
+        let chosen = self
+            .files
+            .iter()
+            .position(|file| self.chosen.as_ref() == Some(file));
+        let belongs = |index: usize| {
+            chosen.is_none_or(|chosen| {
+                chosen == index || complements(&outputs[index].pass, &outputs[chosen].pass)
+            })
         };
-        let kept = outputs
-            .into_iter()
-            .filter(|(chosen, output)| *chosen || adds_counters(&output.pass));
+        let kept: Vec<bool> = (0..outputs.len()).map(belongs).collect();
+        let kept = outputs.into_iter().zip(kept).filter(|(_, kept)| *kept);
         let (passes, devices): (Vec<_>, Vec<_>) =
-            kept.map(|(_, output)| (output.pass, output.device)).unzip();
-        let device = devices
-            .into_iter()
-            .flatten()
-            .max_by_key(|device| device.specs.len());
-        Ok((passes, device))
+            kept.map(|(output, _)| (output.pass, output.device)).unzip();
+        let devices = devices.into_iter().flatten();
+        Ok((passes, devices.max_by_key(|device| device.specs.len())))
     }
+}
+
+/// Whether `pass` has further counters for the kernels of `chosen`.
+fn complements(pass: &Pass, chosen: &Pass) -> bool {
+    pass.kernels
+        .iter()
+        .any(|kernel| chosen.kernels.contains(kernel))
+        && pass
+            .counters
+            .keys()
+            .any(|name| !chosen.counters.contains_key(name))
 }

@@ -118,3 +118,27 @@ fn a_table_saved_as_text_is_found_and_a_workbook_is_refused() {
     assert_eq!(load(&folder).unwrap().1[0].label, "pmc_perf.txt");
     assert_refused(folder.path().join("pmc_perf.xlsx"), "save it as CSV");
 }
+
+#[test]
+fn an_ncu_file_brings_only_the_neighbours_that_add_to_it() {
+    let file = |kernel: &str, metric: &str| {
+        format!(
+            "==PROF== Connected to process 1\n\
+             ID,Process ID,Process Name,Host Name,Kernel Name,Block Size,Grid Size,Device,CC,\
+             Metric Name,Metric Unit,Metric Value\n\
+             0,1,app,host,{kernel},\"(64, 1, 1)\",\"(2, 1, 1)\",0,9.0,{metric},byte,\"1,024\"\n"
+        )
+    };
+    let folder = folder_of(&[
+        ("again.csv", file("f", "dram__bytes_read.sum")),
+        ("other.csv", file("g", "lts__t_bytes.sum")),
+        ("read.csv", file("f", "dram__bytes_read.sum")),
+        ("write.csv", file("f", "dram__bytes_write.sum")),
+        ("notes.csv", "a,b\n".to_owned()),
+    ]);
+    let (_, passes) = load(folder.path().join("read.csv")).unwrap();
+    let labels: Vec<&str> = passes.iter().map(|pass| pass.label.as_str()).collect();
+    assert_eq!(labels, ["read.csv", "write.csv"]);
+    assert_eq!(passes[1].counters["dram__bytes_write.sum"], [1024.0]);
+    assert_refused(folder.path().join("notes.csv"), "holds no counters");
+}
