@@ -181,6 +181,16 @@ impl<'a> Sheet<'a> {
             change_pct: change.and_then(|change| change.duration_change_pct),
             ..Row::new("run", "duration_ns", "ns", report.duration_ns).or_because(UNTIMED)
         });
+        if let Some(coverage) = report.provenance.coverage {
+            for (key, count) in [
+                ("launches", coverage.launches),
+                ("counted_launches", coverage.counted_launches),
+                ("shapes", coverage.shapes),
+                ("counted_shapes", coverage.counted_shapes),
+            ] {
+                self.write(Row::new("run", key, "", Some(count as f64)));
+            }
+        }
         for fault in &report.faults {
             self.write(Row::new("run", "fault", "", None).with_text(fault));
         }

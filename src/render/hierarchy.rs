@@ -40,10 +40,14 @@ pub fn find<'a>(metrics: &'a [MetricValue], key: &str) -> Option<&'a MetricValue
     metrics.iter().find(|metric| metric.info.key == key)
 }
 
+pub fn is_of_a_link(metric: &MetricValue) -> bool {
+    metric.info.key.starts_with("link_")
+}
+
 impl Hierarchy {
     /// Nothing, unless the traffic of some link is known.
     pub fn of(metrics: &[MetricValue], roofs: &Roofs) -> Option<Self> {
-        let links = || metrics.iter().filter(|m| m.info.key.starts_with("link_"));
+        let links = || metrics.iter().filter(|metric| is_of_a_link(metric));
         let traffic = links().find(|m| m.info.key.ends_with("_bytes") && m.avg.is_some())?;
         let mut note = format!("Traffic in {}.", traffic.info.unit);
         let hit_rates = (metrics.iter())
@@ -106,7 +110,15 @@ impl Source<'_> {
 
     fn two_way(&self, level: &str) -> Link {
         let [read, write] = ["read", "write"].map(|way| format!("{level}_{way}"));
-        self.link(level, &[("read ", &read), ("write ", &write)])
+        let is_apart = [&read, &write]
+            .iter()
+            .any(|key| self.value(&format!("link_{key}_bytes")).is_some());
+        match self.value(&format!("{level}_bandwidth")) {
+            Some(both) if !is_apart => {
+                self.rated(level, vec![format::rate(level, both)], Some(both))
+            }
+            _ => self.link(level, &[("read ", &read), ("write ", &write)]),
+        }
     }
 
     fn link(&self, roof: &str, flows: &[(&str, &str)]) -> Link {
@@ -119,8 +131,12 @@ impl Source<'_> {
             lines.extend(bandwidth.map(|rate| format!("at {}", format::rate(roof, rate))));
             total = total.zip(bandwidth).map(|(sum, rate)| sum + rate);
         }
-        let pct_of_roof = (total.zip(self.roofs.get(roof)))
-            .map(|(total, roof)| 100.0 * total / roof.value)
+        self.rated(roof, lines, total)
+    }
+
+    fn rated(&self, roof: &str, mut lines: Vec<String>, bandwidth: Option<f64>) -> Link {
+        let pct_of_roof = (bandwidth.zip(self.roofs.get(roof)))
+            .map(|(bandwidth, roof)| 100.0 * bandwidth / roof.value)
             .filter(|pct| pct.is_finite());
         lines.extend(pct_of_roof.map(|pct| format!("{} of roof", format::percent(pct))));
         Link { lines, pct_of_roof }

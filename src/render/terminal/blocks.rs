@@ -6,7 +6,7 @@ use super::{View, channels, diagram, summary};
 use crate::analyze::Report;
 use crate::analyze::report::MetricValue;
 use crate::render::format::{self, MISSING};
-use crate::render::hierarchy::Hierarchy;
+use crate::render::hierarchy::{Hierarchy, is_of_a_link};
 
 pub fn write(page: &mut Page, report: &Report) {
     let detailed: Vec<_> = (report.kernels.iter())
@@ -50,7 +50,9 @@ fn blocks(page: &mut Page, report: &Report, metrics: &[MetricValue]) {
             '─',
             &format!("{}. {}", info.block_id, info.block_name),
         );
-        if let Some(hierarchy) = Hierarchy::of(block, &report.roofs) {
+        if block.iter().any(is_of_a_link)
+            && let Some(hierarchy) = Hierarchy::of(metrics, &report.roofs)
+        {
             diagram::write(page, &hierarchy, &format::tags(report));
         }
         let (by_channel, plain): (Vec<_>, Vec<_>) =

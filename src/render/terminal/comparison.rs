@@ -171,9 +171,15 @@ impl<'a> Pair<'a> {
             let keyed = run.metrics.iter().map(|metric| (&metric.info.key, metric));
             keyed.collect::<HashMap<_, &MetricValue>>()
         });
+        let all = || self.runs.iter().flat_map(|run| &run.metrics);
+        let channel_block = all().find_map(|m| m.info.channel.map(|_| m.info.table.block_id));
+        let hidden_block =
+            channel_block.filter(|&block| all().any(|m| m.info.table.block_id != block));
         let mut tables: IndexMap<_, Vec<&MetricChange>> = IndexMap::new();
         for change in &self.change.metrics {
-            if let Some(metric) = by_key.iter().find_map(|run| run.get(&change.key)) {
+            if let Some(metric) = by_key.iter().find_map(|run| run.get(&change.key))
+                && (hidden_block.is_none() || metric.info.channel.is_none())
+            {
                 let table = &metric.info.table;
                 let title = format!("{} {}: {}", table.id, table.block_name, table.name);
                 tables.entry(title).or_default().push(change);
@@ -191,6 +197,13 @@ impl<'a> Pair<'a> {
                 let lead = format!("{MISSING} for {} in", report.name);
                 page.remarks(&lead, metrics.iter().filter_map(reason));
             }
+        }
+        if let Some(block) = hidden_block {
+            page.gap();
+            page.say(
+                Tone::Faint,
+                &format!("-b {block} alone compares each channel."),
+            );
         }
     }
 

@@ -225,6 +225,17 @@ fn a_channel_is_one_row_across_its_tables() {
 }
 
 #[test]
+fn a_link_that_is_only_counted_both_ways_at_once_shows_that() {
+    let mut report = samples::report();
+    report.metrics = samples::chart_metrics();
+    let both_ways = metric("2.1.0", "l2_bandwidth", "L2 BW", "GB/s", Some(5000.0));
+    report.metrics[0] = both_ways;
+    let text = shown(report, Content::Blocks);
+    assert_row(&text, "│ 5 TB/s");
+    assert_row(&text, "│ 25.0% of roof");
+}
+
+#[test]
 fn per_kernel_blocks_replace_the_pooled_ones() {
     let mut report = samples::report();
     report.kernels[1].metrics = vec![metric("2.1.0", "waves", "Waves", "waves", Some(8.0))];

@@ -86,6 +86,16 @@ pub fn draw(figure: &mut Figure, runs: &[Report], tracks: &Tracks) {
     }
     figure.bottom += 8.0;
     unplotted(figure, "Not plotted", rest);
+    for (track, _) in tracks
+        .featured()
+        .filter(|(track, _)| !track.absent_from.is_empty())
+    {
+        let runs = track.absent_from.join(", ");
+        figure.note(&format!(
+            "{} is not plotted for {runs}: {}.",
+            track.tag, track.reason
+        ));
+    }
 }
 
 /// Names the kernels under each reason for which they are not in the plot.

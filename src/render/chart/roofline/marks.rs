@@ -7,7 +7,8 @@ use plotters::style::{Color, RGBColor};
 
 use super::axes::Axes;
 use super::placement::{self, Placement};
-use super::tracks::{Spot, Track, Tracks};
+use super::spots::Spot;
+use super::tracks::{Track, Tracks};
 use crate::render::chart::figure::{Figure, Shape};
 use crate::render::chart::geometry::{Point, Quad, point, span};
 use crate::render::chart::lettering::{Anchor, Label, Style};
@@ -15,7 +16,8 @@ use crate::render::chart::palette::{INK, MUTED, PAPER};
 use crate::render::format::LEVELS;
 
 const TAG: Style = Style::new(12.5, INK).bold();
-const OTHERS_RADIUS: f64 = 3.2;
+/// The kernels that are not in the legend are drawn this much smaller.
+const OTHERS_SCALE: f64 = 0.7;
 /// Of markers that fall in one square of this size, only the first is drawn.
 const RESOLUTION: f64 = 3.0;
 const RIM: f64 = 2.2;
@@ -158,16 +160,16 @@ impl<'a> Marks<'a> {
         // A sample is enough to tell a crowd from open space.
         let stride = self.others.len().div_ceil(200).max(1);
         for marker in self.others.iter().step_by(stride) {
-            placement.avoid(
-                Quad::around(marker.at, OTHERS_RADIUS),
-                placement::MINOR_MARKER,
-            );
+            placement.avoid(marker.area(), placement::MINOR_MARKER);
         }
     }
 
     pub fn draw(&self, figure: &mut Figure) {
         for marker in &self.others {
-            figure.fill(marker.shape(OTHERS_RADIUS), marker.colour.mix(0.7));
+            figure.fill(
+                marker.shape(marker.radius * OTHERS_SCALE),
+                marker.colour.mix(0.7),
+            );
         }
         for &(from, to, colour) in self.ties.iter().filter(|tie| tie.0 != tie.1) {
             figure.fill(Shape::Line(from, to, 1.2), colour.mix(0.45));

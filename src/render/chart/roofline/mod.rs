@@ -6,6 +6,7 @@ mod legend;
 mod marks;
 mod placement;
 mod roofs;
+mod spots;
 mod tracks;
 
 use self::axes::Axes;

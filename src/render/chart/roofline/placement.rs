@@ -6,7 +6,7 @@ use crate::render::chart::lettering::Label;
 /// What it costs to cover each kind of thing.
 pub const LINE: u32 = 20;
 pub const MARKER: u32 = 60;
-pub const MINOR_MARKER: u32 = 1;
+pub const MINOR_MARKER: u32 = 5;
 
 const INSET: Point = point(4.0, 2.0);
 const BETWEEN_LABELS: f64 = 4.0;

@@ -6,7 +6,8 @@ use plotters::style::{Color, RGBColor};
 
 use super::axes::Axes;
 use super::placement::{self, Placement};
-use super::tracks::{Tracks, has_type};
+use super::spots::has_type;
+use super::tracks::Tracks;
 use crate::analyze::Report;
 use crate::ceilings::RoofSource;
 use crate::render::chart::RooflineOptions;

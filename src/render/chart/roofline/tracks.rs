@@ -5,13 +5,14 @@ use std::collections::HashMap;
 use indexmap::IndexMap;
 use plotters::style::RGBColor;
 
+use super::spots::{Spot, Spotter};
+use crate::analyze::Analysis;
 use crate::analyze::comparison::KernelChange;
-use crate::analyze::report::{Kernel, Roofline};
-use crate::analyze::{Analysis, Report};
+use crate::analyze::report::Kernel;
 use crate::render::chart::RooflineOptions;
 use crate::render::chart::geometry::span;
 use crate::render::chart::palette::SERIES;
-use crate::render::format::{self, LEVELS};
+use crate::render::format::LEVELS;
 
 /// The longest kernels, up to this share of the time, are plotted wherever they lie.
 const MAIN_KERNELS_PCT: f64 = 95.0;
@@ -27,18 +28,9 @@ pub struct Track<'a> {
     /// From the first run to the last one that has the kernel.
     pub change: Option<&'a KernelChange>,
     pub spots: Vec<Spot<'a>>,
-    /// Why it has no spot.
+    /// The runs that have the kernel but no spot for it, and why not.
+    pub absent_from: Vec<&'a str>,
     pub reason: String,
-}
-
-pub struct Spot<'a> {
-    pub run: usize,
-    pub op: &'a str,
-    /// In GOP/s.
-    pub rate: f64,
-    /// At the levels that are shown, the farthest first.
-    pub intensities: Vec<(&'static str, f64)>,
-    pub pct_of_time: f64,
 }
 
 /// Both lists have the largest share of time first.
@@ -86,8 +78,14 @@ impl<'a> Tracks<'a> {
                     Ok(spot) => track
                         .spots
                         .extend(dispatches.remove(&kernel.id).unwrap_or(vec![spot])),
-                    Err(reason) => track.reason = reason,
+                    Err(reason) => {
+                        track.reason = reason;
+                        track.absent_from.push(&runs[run].name);
+                    }
                 }
+            }
+            if runs.len() > 1 && options.levels.is_empty() {
+                keep_one_level(&mut track.spots);
             }
         }
         if all.len() > SERIES.len() {
@@ -144,6 +142,19 @@ impl<'a> Tracks<'a> {
     }
 }
 
+/// Arrows at every level would hide each other, so runs meet at the farthest that they all have.
+fn keep_one_level(spots: &mut [Spot]) {
+    let is_in = |spot: &Spot, level| spot.intensities.iter().any(|own| own.0 == level);
+    let common = LEVELS
+        .into_iter()
+        .find(|&level| spots.iter().all(|spot| is_in(spot, level)));
+    for spot in spots {
+        spot.intensities
+            .retain(|own| common.is_none_or(|level| own.0 == level));
+        spot.intensities.truncate(1);
+    }
+}
+
 /// Brief kernels that do next to nothing would stretch the axes, and squeeze the main ones into a
 /// corner.
 fn leave_out_stragglers(tracks: &mut [Track]) {
@@ -195,6 +206,7 @@ fn matched(analysis: &Analysis) -> Vec<Track<'_>> {
                 kernels: Vec::new(),
                 change: None,
                 spots: Vec::new(),
+                absent_from: Vec::new(),
                 reason: String::new(),
             });
             track.kernels.push((run, kernel));
@@ -202,82 +214,4 @@ fn matched(analysis: &Analysis) -> Vec<Track<'_>> {
         }
     }
     tracks.into_values().collect()
-}
-
-struct Spotter<'a, 'b> {
-    runs: &'a [Report],
-    options: &'b RooflineOptions,
-    levels: &'b [&'static str],
-}
-
-impl<'a> Spotter<'a, '_> {
-    /// By kernel id; none in a comparison, whose arrows join whole kernels.
-    fn dispatches(&self) -> HashMap<usize, Vec<Spot<'a>>> {
-        let ([report], true) = (self.runs, self.options.by_dispatch) else {
-            return HashMap::new();
-        };
-        let spots = report.dispatches.iter().filter_map(|row| {
-            let share = row.duration_ns.zip(report.duration_ns);
-            let share = share.map(|(time, total)| 100.0 * time / total);
-            Some((
-                row.kernel,
-                self.spot(0, row.roofline.as_ref()?, share).ok()?,
-            ))
-        });
-        format::grouped(spots).into_iter().collect()
-    }
-
-    fn spot(
-        &self,
-        run: usize,
-        roofline: &'a Roofline,
-        share: Option<f64>,
-    ) -> Result<Spot<'a>, String> {
-        let (op, rate) = self.operations(run, roofline)?;
-        let mut intensities: Vec<_> = (self.levels.iter())
-            .filter_map(|&level| Some((level, rate / roofline.rates.get(level)?)))
-            .filter(|(_, intensity)| intensity.is_normal())
-            .collect();
-        if self.runs.len() > 1 && self.options.levels.is_empty() {
-            // Arrows at every level would hide each other.
-            intensities.truncate(1);
-        }
-        if intensities.is_empty() {
-            let levels: Vec<_> = self.levels.iter().map(|l| format::roof_name(l)).collect();
-            return Err(format!("no {} traffic", levels.join(" or ")));
-        }
-        Ok(Spot {
-            run,
-            op,
-            rate,
-            intensities,
-            pct_of_time: share.unwrap_or(0.0),
-        })
-    }
-
-    /// The kernel's main operations, or of the types that were asked for, those nearest their roof.
-    fn operations(&self, run: usize, roofline: &'a Roofline) -> Result<(&'a str, f64), String> {
-        let Some(point) = &roofline.point else {
-            return Err(roofline.not_plotted.clone().unwrap_or_default());
-        };
-        let types = &self.options.data_types;
-        if types.is_empty() || has_type(&point.op, types) {
-            return Ok((&point.op, point.rate));
-        }
-        let roofs = &self.runs[run].roofs;
-        let nearness =
-            |(op, rate): (&str, f64)| roofs.get(op).map_or(0.0, |roof| rate / roof.value);
-        (roofline.rates.iter())
-            .map(|(op, rate)| (op.as_str(), *rate))
-            .filter(|(op, _)| has_type(op, types))
-            .max_by(|&a, &b| nearness(a).total_cmp(&nearness(b)))
-            .ok_or_else(|| {
-                let names: Vec<_> = types.iter().map(|name| format::type_name(name)).collect();
-                format!("no {} operations", names.join(" or "))
-            })
-    }
-}
-
-pub fn has_type(roof: &str, types: &[String]) -> bool {
-    format::data_type(roof).is_some_and(|own| types.iter().any(|asked| asked == own))
 }
