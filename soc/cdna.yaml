@@ -21,6 +21,8 @@ peaks:
 
 roof_rules:
   never_measured: [l1]
+  # rocprof-compute takes an integer multiply-add for two operations.
+  never_imported: [valu_i32, valu_i64]
 
 # Only events that every chip has. Where a number changed over time, this is the oldest.
 blocks:

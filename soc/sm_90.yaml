@@ -90,6 +90,7 @@ blocks:
       - lts__t_sectors_lookup_miss.sum
   activity:
     own_pass: true
+    always: [gpu__time_duration.sum]
     counters:
       - sm__cycles_elapsed.sum
       - sm__cycles_active.sum

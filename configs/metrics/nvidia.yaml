@@ -4,6 +4,8 @@ only: [sm_90]
 block: {id: 2, alias: sol, name: System speed of light}
 
 quantities:
+  # The pass that counts operations takes no times, so its rates ask for the counter that does.
+  measured_ns: gpu__time_duration.sum
   kernel_cycles: sm__cycles_elapsed.sum / $cu_per_gpu
   waves: first(sm__warps_launched.sum, grid_size / workgroup_size * ceil(workgroup_size / $wave_size))
 
@@ -79,49 +81,49 @@ tables:
       - key: valu_flops
         name: Vector FLOPs
         unit: GFLOP/s
-        value: valu_float_ops / duration
+        value: valu_float_ops / measured_ns
         peak: first(if(valu_float_ops > 0, valu_float_ops / valu_float_ns, $peak_valu_f32), $peak_valu_f32)
         about: Floating-point rate of the CUDA cores, against the peak for the same mix of precisions.
       - key: valu_iops
         name: Vector IOPs
         unit: GIOP/s
-        value: valu_i32_ops / duration
+        value: valu_i32_ops / measured_ns
         peak: $peak_valu_i32
         about: Rate of integer instructions over all threads, address arithmetic included.
       - key: matrix_f8_flops
         name: Tensor FLOPs (F8)
         unit: GFLOP/s
-        value: matrix_f8_ops / duration
+        value: matrix_f8_ops / measured_ns
         peak: $peak_matrix_f8
         about: Rate of 8-bit floating-point operations in the tensor cores.
       - key: matrix_bf16_flops
         name: Tensor FLOPs (BF16)
         unit: GFLOP/s
-        value: matrix_bf16_ops / duration
+        value: matrix_bf16_ops / measured_ns
         peak: $peak_matrix_bf16
         about: Rate of bfloat16 operations in the tensor cores.
       - key: matrix_f16_flops
         name: Tensor FLOPs (F16)
         unit: GFLOP/s
-        value: matrix_f16_ops / duration
+        value: matrix_f16_ops / measured_ns
         peak: $peak_matrix_f16
         about: Rate of half-precision operations in the tensor cores.
       - key: matrix_tf32_flops
         name: Tensor FLOPs (TF32)
         unit: GFLOP/s
-        value: matrix_tf32_ops / duration
+        value: matrix_tf32_ops / measured_ns
         peak: $peak_matrix_tf32
         about: Rate of TensorFloat-32 operations in the tensor cores.
       - key: matrix_f64_flops
         name: Tensor FLOPs (F64)
         unit: GFLOP/s
-        value: matrix_f64_ops / duration
+        value: matrix_f64_ops / measured_ns
         peak: $peak_matrix_f64
         about: Rate of double-precision operations in the tensor cores.
       - key: matrix_i8_iops
         name: Tensor IOPs (Int8)
         unit: GIOP/s
-        value: matrix_i8_ops / duration
+        value: matrix_i8_ops / measured_ns
         peak: $peak_matrix_i8
         about: Rate of 8-bit integer operations in the tensor cores.
       - key: active_cus
@@ -157,7 +159,7 @@ tables:
       - key: lds_bandwidth
         name: Theoretical Shared Memory BW
         unit: GB/s
-        value: lds_bank_bytes / duration
+        value: lds_bank_bytes / measured_ns
         peak: $peak_lds
         about: What shared memory would have moved per second had every conflict-free cycle used all banks.
       - key: lds_conflicts_per_access

@@ -153,13 +153,17 @@ impl<'a> Task<'a> {
             .position(Option::is_some)
             .unwrap_or(0);
         let gpu = merged.dispatches[first_row].gpu;
-        let (roofs, warnings) = ceilings::choose(soc, &report.device, &recording.roofs, gpu);
-        report.warnings.extend(warnings);
+        let (roofs, doubts) = ceilings::choose(soc, &report.device, &recording.roofs, gpu);
 
         let rooflines = |groups: &_| roofline::rooflines(catalog, &columns, groups, &roofs);
         for (kernel, roofline) in kernels.list.iter_mut().zip(rooflines(&kernels.groups)) {
             kernel.roofline = roofline;
         }
+        let is_used = |roof: &str| {
+            let mut kernels = kernels.list.iter();
+            kernels.any(|kernel| kernel.roofline.rates.contains_key(roof))
+        };
+        report.warnings.extend(doubts.warnings(is_used));
         if settings.dispatches == DispatchDetail::Rooflines {
             dispatches::add_rooflines(&mut report.dispatches, kernels, rooflines);
         }

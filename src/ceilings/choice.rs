@@ -12,13 +12,15 @@ use crate::text::list_some;
 const USUAL_SHARE: RangeInclusive<f64> = 0.55..=1.15;
 const ROOFS_NAMED: usize = 6;
 
-/// The roofs to hold a GPU's kernels against, and warnings about doubtful or replaced ones.
-pub fn choose(
-    soc: &Soc,
-    device: &Device,
-    recorded: &RecordedRoofs,
-    gpu: u32,
-) -> (Roofs, Vec<String>) {
+/// Measured roofs that are not what they should be, each with its share of the data sheet's.
+#[derive(Debug, Default)]
+pub struct Doubts {
+    replaced: Rates,
+    unusual: Rates,
+}
+
+/// The roofs to hold a GPU's kernels against.
+pub fn choose(soc: &Soc, device: &Device, recorded: &RecordedRoofs, gpu: u32) -> (Roofs, Doubts) {
     choose_by(&soc.roof_rules, &soc.peaks(device), recorded, gpu)
 }
 
@@ -27,32 +29,32 @@ fn choose_by(
     peaks: &Rates,
     recorded: &RecordedRoofs,
     gpu: u32,
-) -> (Roofs, Vec<String>) {
+) -> (Roofs, Doubts) {
     let entry = |name: &String, value, source| (name.clone(), Roof { value, source });
     let mut roofs: Roofs = usable(peaks)
         .map(|(name, peak)| entry(name, peak, RoofSource::DataSheet))
         .collect();
-    let (mut replaced, mut doubtful) = (Vec::new(), Vec::new());
+    let mut doubts = Doubts::default();
     for (name, value) in measured_on(recorded, gpu).into_iter().flat_map(usable) {
-        if rules.never_measured.contains(name) {
+        let is_incomparable = recorded.imported && rules.never_imported.contains(name);
+        if is_incomparable || rules.never_measured.contains(name) {
             continue;
         }
         if let Some(peak) = roofs.get(name) {
             let share = value / peak.value;
-            let described = format!("{name} {:.0} %", 100.0 * share);
             let accepted = rules.imported_within.get(name);
             if recorded.imported && accepted.is_some_and(|&[low, high]| share < low || share > high)
             {
-                replaced.push(described);
+                doubts.replaced.insert(name.clone(), share);
                 continue;
             }
             if !USUAL_SHARE.contains(&share) {
-                doubtful.push(described);
+                doubts.unusual.insert(name.clone(), share);
             }
         }
         roofs.extend([entry(name, value, RoofSource::Measured)]);
     }
-    (roofs, warnings(&replaced, &doubtful))
+    (roofs, doubts)
 }
 
 /// Other tools number GPUs one way in their counters and another in their roofs, and a recording's
@@ -70,21 +72,22 @@ fn usable(rates: &Rates) -> impl Iterator<Item = (&String, f64)> {
         .map(|(name, rate)| (name, *rate))
 }
 
-fn warnings(replaced: &[String], doubtful: &[String]) -> Vec<String> {
-    let mut warnings = Vec::new();
-    if !replaced.is_empty() {
-        warnings.push(format!(
-            "The data sheet's roofs replace those that roofline.csv is known to have wrong ({} of the data sheet's).",
-            list_some(replaced, ROOFS_NAMED)
-        ));
+impl Doubts {
+    /// At most two, about the roofs that `matter`.
+    pub fn warnings(&self, matter: impl Fn(&str) -> bool) -> Vec<String> {
+        let listed = |shares: &Rates| {
+            let shares = shares.iter().filter(|(roof, _)| matter(roof));
+            let shares = shares.map(|(roof, share)| format!("{roof} {:.0} %", 100.0 * share));
+            Some(list_some(shares, ROOFS_NAMED)).filter(|list| !list.is_empty())
+        };
+        let replaced = listed(&self.replaced).map(|list| {
+            format!("The data sheet replaces roofs that roofline.csv is known to have wrong ({list} of it).")
+        });
+        let unusual = listed(&self.unusual).map(|list| {
+            format!("Measured roofs are far from the data sheet's ({list}); was the GPU shared or throttled?")
+        });
+        replaced.into_iter().chain(unusual).collect()
     }
-    if !doubtful.is_empty() {
-        warnings.push(format!(
-            "Measured roofs are far from the data sheet's ({}); was the GPU shared or throttled?",
-            list_some(doubtful, ROOFS_NAMED)
-        ));
-    }
-    warnings
 }
 
 #[cfg(test)]
@@ -98,11 +101,19 @@ mod tests {
     fn chosen(imported: bool, measured: &[(&str, f64)]) -> (Roofs, Vec<String>) {
         let rules = RoofRules {
             never_measured: vec!["l1".into()],
+            never_imported: vec!["valu_i32".into()],
             imported_within: [("matrix_bf16".into(), [0.5, 1.05])].into(),
         };
-        let peaks = rates(&[("hbm", 5000.0), ("l1", 80000.0), ("matrix_bf16", 1e6)]);
+        let peaks = rates(&[
+            ("hbm", 5000.0),
+            ("l1", 80000.0),
+            ("matrix_bf16", 1e6),
+            ("valu_i32", 4e4),
+        ]);
         let by_gpu = [(0, rates(measured))].into();
-        choose_by(&rules, &peaks, &RecordedRoofs { imported, by_gpu }, 2)
+        let (roofs, doubts) = choose_by(&rules, &peaks, &RecordedRoofs { imported, by_gpu }, 2);
+        assert_eq!(doubts.warnings(|_| false), [""; 0]);
+        (roofs, doubts.warnings(|_| true))
     }
 
     fn roof(value: f64, source: RoofSource) -> Roof {
@@ -133,6 +144,15 @@ mod tests {
         }
         let (roofs, _) = chosen(true, &[("matrix_bf16", 7e5)]);
         assert_eq!(roofs["matrix_bf16"], roof(7e5, RoofSource::Measured));
+    }
+
+    #[test]
+    fn an_integer_roof_counts_only_if_we_measured_it() {
+        let source = |imported| chosen(imported, &[("valu_i32", 3.9e4)]).0["valu_i32"].source;
+        assert_eq!(
+            [true, false].map(source),
+            [RoofSource::DataSheet, RoofSource::Measured]
+        );
     }
 
     #[test]

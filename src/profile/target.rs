@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::metric::{Catalog, Selection};
 use crate::plan::{self, Plan};
 use crate::recording::folder::Part;
-use crate::recording::{DataOrigin, Recording, Wanted};
+use crate::recording::{DataOrigin, RecordedRoofs, Recording, Wanted};
 use crate::soc::{self, Device, LocalGpu, Soc};
 use crate::text::{counted, list_some};
 
@@ -106,7 +106,7 @@ impl Target {
             check_alike(&gpu, by_index(index)?)?;
         }
         Ok(Self {
-            soc: Soc::load(&settings.library, &gpu.device.arch)?,
+            soc: chip_of(&gpu, settings)?,
             device: gpu.device.clone(),
             gpu: Some(gpu),
             visible,
@@ -230,7 +230,16 @@ impl Target {
     pub fn measure_roofs_alone(&self, reporter: &dyn Reporter) -> Result<ceilings::Rates> {
         let lock = |gpu| GpuLock::take(gpu, Path::new("."));
         let _lock = self.gpu.as_ref().map(lock).transpose()?;
-        self.measure_roofs(true, reporter)
+        let rates = self.measure_roofs(true, reporter)?;
+        let recorded = RecordedRoofs {
+            imported: false,
+            by_gpu: [(0, rates.clone())].into(),
+        };
+        let (_, doubts) = ceilings::choose(&self.soc, &self.whole_device(), &recorded, 0);
+        for warning in doubts.warnings(|_| true) {
+            reporter.warn(&warning);
+        }
+        Ok(rates)
     }
 
     /// Runs the roof benchmark, or takes its last result for this GPU unless `fresh`.
@@ -250,6 +259,19 @@ impl Target {
             .for_each(|text| reporter.warn(text));
         Ok(measurement.rates)
     }
+}
+
+fn chip_of(gpu: &LocalGpu, settings: &Settings) -> Result<Soc> {
+    let (Device { model, arch, .. }, library) = (&gpu.device, &settings.library);
+    Soc::load(library, arch).map_err(|mut error| {
+        if error.place.is_none() && !model.is_empty() {
+            error.cause = format!(
+                "GPU {} ({model}) cannot be profiled: {}",
+                gpu.index, error.cause
+            );
+        }
+        error
+    })
 }
 
 fn check_alike(first: &LocalGpu, other: &LocalGpu) -> Result<()> {

@@ -92,6 +92,7 @@ impl ChipFile {
         self.peaks.overlay(later.peaks);
         let rules = &mut self.roof_rules;
         rules.never_measured.extend(later.roof_rules.never_measured);
+        rules.never_imported.extend(later.roof_rules.never_imported);
         rules
             .imported_within
             .extend(later.roof_rules.imported_within);

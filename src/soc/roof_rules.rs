@@ -9,6 +9,8 @@ use serde::Deserialize;
 pub struct RoofRules {
     /// Roofs whose counters count look-ups, not bytes moved, so that no bandwidth test fits them.
     pub never_measured: Vec<String>,
+    /// Roofs whose operations another tool counts differently from the counters.
+    pub never_imported: Vec<String>,
     /// Roofs that another tool is known to get wrong, with the lowest and the highest share of the
     /// data sheet's figure at which its measurement is accepted.
     pub imported_within: BTreeMap<String, [f64; 2]>,

@@ -178,21 +178,23 @@ impl Effect {
     }
 }
 
-/// Builds the stand-in, which `cargo test --test NAME` does not.
 fn executable() -> &'static Path {
     static BUILT: OnceLock<PathBuf> = OnceLock::new();
-    BUILT.get_or_init(|| {
-        let binary = Path::new(env!("CARGO_BIN_EXE_rcompute"));
-        let mut build = Command::new(env::var_os("CARGO").unwrap_or(env!("CARGO").into()));
-        build.args(["build", "--quiet", "--example", "rocprofv3"]);
-        build.args((!cfg!(debug_assertions)).then_some("--release"));
-        build.env(
-            "CARGO_TARGET_DIR",
-            binary.ancestors().nth(2).expect("a target folder"),
-        );
-        finish(build.current_dir(env!("CARGO_MANIFEST_DIR"))).exits(0);
-        binary.with_file_name("examples").join("rocprofv3")
-    })
+    BUILT.get_or_init(|| example("rocprofv3"))
+}
+
+/// Builds a stand-in, which `cargo test --test NAME` does not.
+pub(super) fn example(name: &str) -> PathBuf {
+    let binary = Path::new(env!("CARGO_BIN_EXE_rcompute"));
+    let mut build = Command::new(env::var_os("CARGO").unwrap_or(env!("CARGO").into()));
+    build.args(["build", "--quiet", "--example", name]);
+    build.args((!cfg!(debug_assertions)).then_some("--release"));
+    build.env(
+        "CARGO_TARGET_DIR",
+        binary.ancestors().nth(2).expect("a target folder"),
+    );
+    finish(build.current_dir(env!("CARGO_MANIFEST_DIR"))).exits(0);
+    binary.with_file_name("examples").join(name)
 }
 
 /// Has its own sysfs, locks, cache and working folder, and grace times a quarter of the real ones.

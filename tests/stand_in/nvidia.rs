@@ -1,0 +1,248 @@
+//! Imitations of NVIDIA's tools and of a CUDA program, chosen by the name that this is called by.
+//! The lines and the exit statuses are those of ncu 2025.3 on an H100.
+
+use std::fs::{self, OpenOptions};
+use std::io::Write;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::{self, Command, exit};
+use std::sync::OnceLock;
+use std::time::Duration;
+use std::{env, thread};
+
+use regex::Regex;
+
+const OPTIONS: [&str; 11] = [
+    "--clock-control",
+    "--cache-control",
+    "--config-file",
+    "--target-processes",
+    "--kernel-name-base",
+    "--page",
+    "--print-units",
+    "--metrics",
+    "--kernel-id",
+    "--preload-library",
+    "--log-file",
+];
+
+/// Each kernel as ncu prints it and as its filters see it. Both are launched three times.
+const KERNELS: [(&str, &str); 2] = [
+    (
+        "void ns::scale<2>(float *)",
+        "void ns::scale<(int)2>(float *)",
+    ),
+    ("copy(float *)", "copy(float *)"),
+];
+
+fn main() {
+    let arguments: Vec<String> = env::args().collect();
+    let name = Path::new(&arguments[0])
+        .file_name()
+        .unwrap()
+        .to_str()
+        .unwrap();
+    let preload = env::var("LD_PRELOAD").unwrap_or_default();
+    let rest = &arguments[1..];
+    append("JOURNAL", &format!("{name} [{preload}] {}", rest.join(" ")));
+    match name {
+        "nvidia-smi" => println!("{}", setting("GPUS")),
+        "ncu" if rest == ["--version"] => println!("Nsight Compute\nVersion 2025.3.1.0 (build 1)"),
+        "ncu" => profile(rest),
+        "nvcc" | "hipcc" => compile(rest),
+        "roofs" => println!("{}", setting("ROOFS")),
+        _ => application(rest.first().map_or("", String::as_str)),
+    }
+}
+
+fn setting(name: &str) -> String {
+    env::var(format!("STAND_IN_{name}")).unwrap_or_default()
+}
+
+/// Adds a line to the file that the setting names, if it names one.
+fn append(name: &str, line: &str) {
+    if let Ok(mut file) = OpenOptions::new()
+        .create(true)
+        .append(true)
+        .open(setting(name))
+    {
+        file.write_all(format!("{line}\n").as_bytes()).unwrap();
+    }
+}
+
+fn compile(arguments: &[String]) {
+    let [.., source, _, program] = arguments else {
+        panic!("{arguments:?}")
+    };
+    assert!(fs::read_to_string(source).unwrap().contains("int main("));
+    if !setting("COMPILER_ERROR").is_empty() {
+        eprintln!("In file included\n{}\n1 problem", setting("COMPILER_ERROR"));
+        exit(1);
+    }
+    std::os::unix::fs::symlink(env::current_exe().unwrap(), program).unwrap();
+}
+
+fn profile(arguments: &[String]) {
+    let end = arguments.iter().position(|word| word == "--").unwrap();
+    let words: Vec<&String> = arguments[..end].iter().filter(|w| *w != "--csv").collect();
+    let values = |option: &str| -> Vec<&str> {
+        let given = words.chunks(2).filter(|pair| pair[0] == option);
+        given.map(|pair| pair[1].as_str()).collect()
+    };
+    assert!(words.chunks(2).all(|pair| OPTIONS.contains(&&**pair[0])));
+    assert_eq!(values("--clock-control"), ["none"]);
+    let log = values("--log-file")[0];
+    // SAFETY: the handler does nothing. Unlike an ignored signal, it is not inherited.
+    unsafe { signal_hook::low_level::register(libc::SIGINT, || {}) }.unwrap();
+    let status = Command::new(&arguments[end + 1])
+        .args(&arguments[end + 2..])
+        .env("LD_PRELOAD", values("--preload-library").join(":"))
+        .env("STAND_IN_LOG", log)
+        .status()
+        .unwrap();
+    let code = status.code().or(status.signal()).unwrap();
+    let mut text = fs::read_to_string(log).unwrap_or_default();
+    let already = text.len();
+    if code != 0 {
+        text += &format!("==ERROR== The application returned an error code ({code}).\n");
+    }
+    if text.contains("Connected") {
+        text += &table(
+            values("--metrics")[0],
+            values("--kernel-id").first().copied(),
+        );
+    }
+    let mut file = OpenOptions::new()
+        .create(true)
+        .append(true)
+        .open(log)
+        .unwrap();
+    file.write_all(&text.as_bytes()[already..]).unwrap();
+    exit(code);
+}
+
+fn table(metrics: &str, kernel_id: Option<&str>) -> String {
+    let ["", "", "regex", names, launches] = kernel_id
+        .unwrap_or("::regex::")
+        .split(':')
+        .collect::<Vec<_>>()[..]
+    else {
+        panic!("{kernel_id:?}")
+    };
+    let [names, launches] = [names, launches].map(|pattern| Regex::new(pattern).unwrap());
+    // ncu gives an unknown metric no column, and says nothing.
+    let metrics: Vec<&str> = metrics
+        .split(',')
+        .filter(|m| *m != setting("UNKNOWN"))
+        .collect();
+    let line = |launch: [&str; 7], rest: &dyn Fn(&str) -> &str| {
+        let cells: Vec<&str> = launch
+            .into_iter()
+            .chain(metrics.iter().map(|m| rest(m)))
+            .collect();
+        format!("\"{}\"\n", cells.join("\",\""))
+    };
+    let all = (1..=3).flat_map(|launch| KERNELS.map(|kernel| (launch, kernel)));
+    let chosen =
+        all.filter(|(n, (_, name))| names.is_match(name) && launches.is_match(&n.to_string()));
+    let rows: String = chosen
+        .enumerate()
+        .map(|(id, (_, (name, _)))| {
+            line(
+                [
+                    &id.to_string(),
+                    "app",
+                    "h",
+                    name,
+                    "(256, 1, 1)",
+                    "(4096, 1, 1)",
+                    "9.0",
+                ],
+                &value,
+            )
+        })
+        .collect();
+    if rows.is_empty() {
+        let [(_, first), (_, second)] = KERNELS;
+        return format!(
+            "==WARNING== No kernels were profiled.\nAvailable Kernels:\n1. {first}\n2. {second}\n"
+        );
+    }
+    let header = [
+        "ID",
+        "Process Name",
+        "Host Name",
+        "Kernel Name",
+        "Block Size",
+        "Grid Size",
+        "CC",
+    ];
+    line(header, &|metric| metric) + &line([""; 7], &|_| "") + &rows
+}
+
+fn value(metric: &str) -> &str {
+    match metric {
+        "gpu__time_duration.sum" => "100,000",
+        "dram__bytes_read.sum" | "dram__bytes_write.sum" => "120,000,000",
+        "lts__t_sectors_srcunit_tex.sum" => "7,500,000",
+        "smsp__sass_thread_inst_executed_op_ffma_pred_on.sum" => "1,048,576",
+        "sm__cycles_elapsed.sum" => "26,136,000",
+        "sm__warps_active.sum" => "836,352,000",
+        "lts__t_sectors_lookup_hit.sum" => "1,000",
+        "lts__t_sectors_lookup_miss.sum" => "3,000",
+        _ => "0",
+    }
+}
+
+fn application(how: &str) {
+    static CRASHES: OnceLock<()> = OnceLock::new();
+    extern "C" fn leave() {
+        if CRASHES.get().is_some() {
+            die(libc::SIGSEGV);
+        }
+        append(
+            "LOG",
+            &format!("==PROF== Disconnected from process {}", process::id()),
+        );
+    }
+    append(
+        "LOG",
+        &format!("==PROF== Connected to process {} (./app)", process::id()),
+    );
+    // SAFETY: `leave` is a plain function that lives as long as the process.
+    unsafe { libc::atexit(leave) };
+    match how {
+        "illegal-address" if setting("LOG").is_empty() => {
+            eprintln!("an illegal memory access was encountered");
+            exit(1);
+        }
+        "illegal-address" => {
+            append(
+                "LOG",
+                "==ERROR== An error was reported by the driver:\n==ERROR== LaunchFailed",
+            );
+            die(libc::SIGKILL);
+        }
+        "forbidden" => {
+            append(
+                "LOG",
+                "==ERROR== ERR_NVGPUCTRPERM - The user does not have permission",
+            );
+            exit(1);
+        }
+        "abort" => process::abort(),
+        "segv" => die(libc::SIGSEGV),
+        "exit-11" => exit(11),
+        "crash-at-exit" => CRASHES.set(()).unwrap(),
+        "endless" => thread::sleep(Duration::from_secs(600)),
+        _ => {}
+    }
+}
+
+fn die(signal: i32) {
+    // SAFETY: both calls take plain numbers. The first removes Rust's own handler of SIGSEGV.
+    unsafe {
+        libc::signal(signal, libc::SIG_DFL);
+        libc::raise(signal);
+    }
+}
