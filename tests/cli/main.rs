@@ -30,6 +30,5 @@ mod supervision;
 mod synthetic;
 mod roofs;
 mod supervision;
-mod threads;
-mod supervision;
 mod synthetic;
+mod threads;
