@@ -3,7 +3,8 @@
 use super::packing::Packing;
 
 /// Counted in steps, not in time, so that the plan is the same on every machine.
-const STEPS: u32 = 8000;
+const MAX_STEPS: u32 = 8000;
+const MAX_STEPS_WITHOUT_GAIN: u32 = 3000;
 
 /// Items that are best in one pass.
 #[derive(Debug)]
@@ -16,15 +17,21 @@ pub struct Goal {
 pub fn improve<'a>(mut packing: Packing<'a>, goals: &[Goal]) -> Packing<'a> {
     let mut dice = Dice::default();
     let mut unmet = unmet_goals(&packing, goals);
-    for _ in 0..STEPS {
-        let Some(goal) = dice.pick(&unmet) else {
+    let mut last_gain = 0;
+    for step in 0..MAX_STEPS {
+        let is_stuck = step - last_gain > MAX_STEPS_WITHOUT_GAIN;
+        let Some(goal) = dice.pick(&unmet).filter(|_| !is_stuck) else {
             break;
         };
         let Some(candidate) = gather(packing.clone(), goal, &mut dice) else {
             continue;
         };
         let still_unmet = unmet_goals(&candidate, goals);
-        if weight(&still_unmet) <= weight(&unmet) {
+        let (before, after) = (weight(&unmet), weight(&still_unmet));
+        if after < before {
+            last_gain = step;
+        }
+        if after <= before {
             (packing, unmet) = (candidate, still_unmet);
         }
     }

@@ -134,3 +134,14 @@ fn five_thousand_kernels_can_be_sorted_and_searched() {
     page.assert_shows(".details code", "-k 432 ");
     page.finish("many-kernels");
 }
+
+#[test]
+fn a_recording_without_times_or_operations_still_has_a_page() {
+    for recording in ["vcopy-mi300x-rounded", "vcopy-mi100"] {
+        let mut page = open_report(&workload(recording), &[]);
+        page.assert_shows(".roofline", "Not plotted");
+        page.click(".kernels tbody tr");
+        page.assert_shows(".full-name", "vecCopy");
+        page.finish(recording);
+    }
+}

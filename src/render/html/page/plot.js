@@ -92,21 +92,20 @@ class Plot {
    */
   drawLevels(levels, ceiling) {
     const angle = Math.atan2(this.y.perDecade, this.x.perDecade);
-    let previous = { value: 0, end: 0 };
-    for (const roof of [...levels].sort((a, b) => a.value - b.value)) {
+    const sorted = [...levels].sort((a, b) => a.value - b.value);
+    sorted.forEach((roof, position) => {
       const from = Math.max(10 ** this.x.low, 10 ** this.y.low / roof.value);
       const to = Math.min(10 ** this.x.high, ceiling / roof.value);
-      if (from >= to) continue;
+      if (from >= to) return;
       const [x, y] = [this.x.at(from), this.y.at(from * roof.value)];
       this.line(roofClass(roof), x, y, this.x.at(to), this.y.at(to * roof.value));
-      // The label of a roof that lies close above another goes further along the slope.
-      const gap = Math.log10(roof.value / previous.value) * -this.y.perDecade * Math.cos(angle);
-      const along = 16 + (gap < LINE_HEIGHT ? previous.end : 0);
-      const label = `${roof.name} ${roof.text}`;
+      // A label goes under its roof if the next one leaves no room above.
+      const next = sorted[position + 1]?.value ?? Infinity;
+      const room = Math.log10(next / roof.value) * -this.y.perDecade * Math.cos(angle);
+      const offset = room < LINE_HEIGHT ? { x: 30, y: 14 } : { x: 16, y: -5 };
       const transform = `translate(${x} ${y}) rotate(${(angle * 180) / Math.PI})`;
-      this.text(label, { class: "roof-label", x: along, y: -5, transform });
-      previous = { value: roof.value, end: along + 7.5 * label.length };
-    }
+      this.text(`${roof.name} ${roof.text}`, { class: "roof-label", transform, ...offset });
+    });
   }
 
   /**
