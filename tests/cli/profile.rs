@@ -136,13 +136,10 @@ fn a_full_profile_has_accumulators_and_channels_under_both_schemas() {
         machine.profile(&[]).exits(0);
         let report = analyze_json(&machine.recording(), &[]);
         assert_close(&metric(&report, "l2_hit_rate")["avg"], 75.0, 1e-12);
-        assert!(metric(&report, "18.2.31")["avg"].as_f64().unwrap() > 0.0);
-        assert!(
-            metric(&report, "wavefront_occupancy")["avg"]
-                .as_f64()
-                .unwrap()
-                > 0.0
-        );
+        for key in ["18.2.31", "wavefront_occupancy"] {
+            let metric = metric(&report, key);
+            assert!(metric["avg"].as_f64() > Some(0.0), "{arch}: {metric}");
+        }
         assert!(
             !report["metrics"].to_string().contains("not collected"),
             "{arch}"
