@@ -75,10 +75,6 @@ impl<'a> Evidence<'a> {
     pub fn sightings(&self) -> &[Sighting] {
         &self.sightings
     }
-
-    pub fn saw(&self, name: &str) -> bool {
-        self.sightings.iter().any(|seen| seen.name == name)
-    }
 }
 
 fn captured<T: FromStr>(captures: &Captures, name: &str) -> Option<T> {
@@ -189,7 +185,7 @@ mod tests {
         let texts = load("node-5").unwrap();
         let mut evidence = Evidence::new(&texts);
         evidence.read_line(MEMORY_FAULT, Duration::ZERO);
-        assert!(evidence.saw("mine"));
+        assert!(evidence.sightings().iter().any(|seen| seen.name == "mine"));
         let error = load("(open").unwrap_err().to_string();
         assert!(error.contains("site.yaml: fault text mine"), "{error}");
     }

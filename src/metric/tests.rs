@@ -198,7 +198,7 @@ fn every_formula_of_every_architecture_evaluates() {
     // Distinct values, so that no difference cancels; several sets, as one may clamp a divisor.
     let invented = |set: u8, input: &Input| {
         let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one((set, input));
-        1e6 + (hash % 1_000_003) as f64
+        1e5 + (hash % 2_000_003) as f64
     };
     let evaluates = |program| (0..16).any(|set| run(&program, |i| invented(set, i)).is_finite());
     for arch in Soc::architectures(&library).unwrap() {

@@ -14,7 +14,7 @@ mod roof_rules;
 #[cfg(test)]
 mod tests;
 
-pub use block::{Block, Counter, CounterForm};
+pub use block::{Counter, CounterForm};
 pub use device::{Device, SPEC_NAMES};
 pub use discover::{LocalGpu, discover};
 pub use kfd::sysfs_root;

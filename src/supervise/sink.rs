@@ -57,10 +57,6 @@ impl Sink {
         Self(started.is_ok().then_some(shared))
     }
 
-    pub fn discard() -> Self {
-        Self(None)
-    }
-
     /// Returns false if the bytes had to be skipped. Unless in a hurry, it first waits for room.
     pub(super) fn offer(&self, stream: Stream, bytes: &[u8], hurry: bool) -> bool {
         let Some(shared) = &self.0 else { return true };

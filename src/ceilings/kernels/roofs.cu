@@ -1,11 +1,14 @@
 // Measures the roofs of one GPU, under HIP or CUDA: `roofs DEVICE`.
 //
 // It prints a line per roof, `rate NAME GIGA_PER_SECOND` or `wrong NAME`, and then `done`.
+// `roofs --list` needs no GPU, and prints the bytes or operations that each test takes a thread to
+// do in one round.
 
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <vector>
 
 #include "memory.h"
@@ -147,10 +150,18 @@ void measure(const Gpu& gpu, const Test& test) {
     fflush(stdout);
 }
 
+template <class Action> void for_each_test(Action action) {
+    for (const Test& test : MEMORY_TESTS) action(test);
+    for (const Test& test : VECTOR_TESTS) action(test);
+    for (const Test& test : MATRIX_TESTS) action(test);
+}
+
 int main(int argc, char** argv) {
+    if (argc > 1 && strcmp(argv[1], "--list") == 0) {
+        for_each_test([](const Test& test) { printf("%s %d\n", test.roof, test.work); });
+        return 0;
+    }
     const Gpu gpu(argc > 1 ? atoi(argv[1]) : 0);
-    for (const Test& test : MEMORY_TESTS) measure(gpu, test);
-    for (const Test& test : VECTOR_TESTS) measure(gpu, test);
-    for (const Test& test : MATRIX_TESTS) measure(gpu, test);
+    for_each_test([&](const Test& test) { measure(gpu, test); });
     puts("done");
 }

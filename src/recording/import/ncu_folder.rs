@@ -38,6 +38,7 @@ impl NcuFiles {
                 .unwrap_or_default()
                 .to_string_lossy()
                 .into_owned();
+            output.pass.warnings.extend(failure_warning(file));
             Ok(output)
         })?;
         let chosen = self
