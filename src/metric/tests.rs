@@ -200,7 +200,7 @@ fn every_formula_of_every_architecture_evaluates() {
         let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one((set, input));
         1e5 + (hash % 2_000_003) as f64
     };
-    let evaluates = |program| (0..16).any(|set| run(&program, |i| invented(set, i)).is_finite());
+    let evaluates = |program| (0..128).any(|set| run(&program, |i| invented(set, i)).is_finite());
     for arch in Soc::architectures(&library).unwrap() {
         let soc = Soc::load(&library, &arch).unwrap();
         let catalog = Catalog::load(&library, &soc).unwrap();

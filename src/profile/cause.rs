@@ -27,8 +27,8 @@ pub enum Cause {
     Counter(Vec<String>),
     /// A trace works.
     AnyCounter,
-    /// The pass fails each time, but none of its counters does alone.
-    NoOneCounter,
+    /// These counters work alone, and seem to fail only beside others of the pass.
+    Together(Vec<String>),
     Intermittent,
 }
 
@@ -118,14 +118,17 @@ impl<E> Inquiry<'_, E> {
         if suspects.is_empty() || self.counts(self.events)? {
             return Ok(Cause::Intermittent);
         }
-        let mut seen_failing = false;
+        let (mut last_failing, mut seen_failing) = (suspects, false);
         while suspects.len() > 1 {
             let (left, right) = suspects.split_at(suspects.len() / 2);
             seen_failing = !self.counts(left)?;
             suspects = if seen_failing { left } else { right };
+            if seen_failing {
+                last_failing = left;
+            }
         }
         if !seen_failing && self.counts(suspects)? {
-            return Ok(Cause::NoOneCounter);
+            return self.find_cut(last_failing);
         }
         // It has to fail alone once more, after a good run without it.
         let mut rest = self.events.to_vec();
@@ -137,6 +140,18 @@ impl<E> Inquiry<'_, E> {
         } else {
             Cause::Intermittent
         })
+    }
+
+    /// Where to part a failing group, of which bisection has seen each left half and the last
+    /// event work.
+    fn find_cut(&mut self, mut failing: &[Vec<String>]) -> Result<Cause, E> {
+        loop {
+            let (left, right) = failing.split_at(failing.len() / 2);
+            if right.len() == 1 || self.counts(right)? {
+                return Ok(Cause::Together(left.concat()));
+            }
+            failing = right;
+        }
     }
 }
 
@@ -185,9 +200,16 @@ mod tests {
     }
 
     #[test]
-    fn counters_that_fail_only_together_are_not_blamed() {
-        let (cause, _) = inquire(8, 0, |trial| !counts(trial, "2") || !counts(trial, "6"));
-        assert_eq!(cause, Cause::NoOneCounter);
+    fn any_two_counters_that_fail_only_together_are_parted() {
+        for pair in (1..16).flat_map(|a| (a + 1..16).map(move |b| [a, b])) {
+            let pair = pair.map(|n| n.to_string());
+            let (cause, runs) = inquire(16, 0, |trial| !pair.iter().all(|n| counts(trial, n)));
+            let Cause::Together(moved) = cause else {
+                panic!("{pair:?}: {cause:?}");
+            };
+            assert_ne!(moved.contains(&pair[0]), moved.contains(&pair[1]));
+            assert!(runs <= 12, "{runs}");
+        }
     }
 
     #[test]

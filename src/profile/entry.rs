@@ -95,7 +95,7 @@ impl Session<'_> {
             // The command may be what wrecks each GPU that it is given.
             Reaction::AbandonGpu if out_of_attempts => ledger.halt(NextStep::Doctor),
             _ if never_any_data && !is_sampling_trial => ledger.halt(NextStep::StartAgain),
-            Reaction::Split if self.may_add_runs() && self.split(ledger, part) => {}
+            Reaction::Split if self.may_add_runs() && self.split(ledger, part, None) => {}
             _ if out_of_attempts => {
                 ledger.queue.remove(&part);
                 ledger.troubled.insert(part);
@@ -108,8 +108,8 @@ impl Session<'_> {
         self.settings.retries > 0 && self.role == Role::Whole
     }
 
-    pub(super) fn split(&self, ledger: &mut Ledger, part: Part) -> bool {
-        let Some(new) = ledger.split(part, &self.target.soc) else {
+    pub(super) fn split(&self, ledger: &mut Ledger, part: Part, moved: Option<&[String]>) -> bool {
+        let Some(new) = ledger.split(part, moved, &self.target.soc) else {
             return false;
         };
         let moved = counted(ledger.record(new).counters.len(), "counter");

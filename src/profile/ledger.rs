@@ -132,19 +132,23 @@ impl Ledger {
         self.manifest.set_aside.push(SetAside { counters, reason });
     }
 
-    /// Moves half of a pass's events to a new last pass, so that no other pass changes its number.
-    pub fn split(&mut self, part: Part, soc: &Soc) -> Option<Part> {
+    /// Moves these counters, or else half of the events, to a new pass. It comes last, so that no
+    /// other pass changes its number.
+    pub fn split(&mut self, part: Part, moved: Option<&[String]>, soc: &Soc) -> Option<Part> {
         let counters = &mut self.record(part).counters;
         let (shared, own): (Vec<_>, Vec<_>) =
             (counters.iter().cloned()).partition(|name| soc.every_pass.contains(name));
         let events = by_event(&own, soc);
-        if events.len() < 2 {
+        let half = events[events.len() / 2..].concat();
+        let moved = moved.unwrap_or(&half);
+        let (leaving, staying): (Vec<_>, Vec<_>) =
+            own.into_iter().partition(|name| moved.contains(name));
+        if leaving.is_empty() || staying.is_empty() {
             return None;
         }
-        let (first, second) = events.split_at(events.len() / 2);
-        *counters = [shared.clone(), first.concat()].concat();
+        *counters = [shared.clone(), staying].concat();
         let passes = &mut self.manifest.passes;
-        passes.push(PassRecord::of([shared, second.concat()].concat()));
+        passes.push(PassRecord::of([shared, leaving].concat()));
         Some(Part::Pass(passes.len() - 1))
     }
 }

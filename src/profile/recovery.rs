@@ -170,10 +170,10 @@ impl<'s, 'a> Recovery<'s, 'a> {
             Cause::AnyCounter => {
                 "any counter causes the fault, while a kernel trace of the whole run works".into()
             }
-            Cause::NoOneCounter if session.split(ledger, part) => {
+            Cause::Together(moved) if session.split(ledger, part, Some(&moved)) => {
                 format!("the fault of {part} is intermittent, or takes several counters together")
             }
-            Cause::NoOneCounter | Cause::Intermittent => {
+            Cause::Together(_) | Cause::Intermittent => {
                 self.intermittent.insert(part);
                 format!("the fault of {part} is intermittent: control runs confirmed no one cause")
             }

@@ -149,7 +149,7 @@ impl<'a> Session<'a> {
         for part in ledger.missing() {
             let last = ledger.record(part).attempts.last();
             if last.is_some_and(|attempt| attempt.reaction() == Reaction::Split) {
-                ledger.split(part, &self.target.soc);
+                ledger.split(part, None, &self.target.soc);
             }
         }
         let missing = ledger.missing();

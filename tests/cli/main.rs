@@ -10,6 +10,7 @@ mod config_files;
 mod doctor;
 mod faults;
 mod findings;
+mod formats;
 mod input_files;
 mod input_limits;
 mod layering;

@@ -132,7 +132,7 @@ fn a_full_profile_has_accumulators_and_channels_under_both_schemas() {
     ] {
         let scenario = Scenario::default().release(release).gpus([arch]);
         let machine =
-            Machine::new(&scenario.kernels([work.clone().counter("SQ_LEVEL_WAVES", 1e6)]));
+            Machine::new(&scenario.kernels([work.clone().counter("SQ_LEVEL_WAVES_ACCUM", 1e6)]));
         machine.profile(&[]).exits(0);
         let report = analyze_json(&machine.recording(), &[]);
         assert_close(&metric(&report, "l2_hit_rate")["avg"], 75.0, 1e-12);

@@ -9,6 +9,7 @@ pub mod stand_in;
 pub mod synthetic;
 
 use std::ffi::OsStr;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -27,6 +28,16 @@ pub fn isolated(program: impl AsRef<OsStr>, folder: &Path) -> Command {
         .env("PATH", "/usr/bin:/bin")
         .env("HOME", folder)
         .env("LANG", "C.UTF-8");
+    // Tests started under nohup or in the background would pass these on as ignored.
+    let heed_signals = || {
+        for signal in [libc::SIGINT, libc::SIGHUP] {
+            // SAFETY: signal() may be called between fork and exec.
+            unsafe { libc::signal(signal, libc::SIG_DFL) };
+        }
+        Ok(())
+    };
+    // SAFETY: the closure neither allocates nor locks.
+    unsafe { command.pre_exec(heed_signals) };
     command
 }
 
