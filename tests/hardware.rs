@@ -100,6 +100,7 @@ fn real_failures_get_their_outcome_and_leave_the_gpu_usable() {
     for (how, outcome, status) in [
         ("illegal-address", "gpu_memory_fault", 1),
         ("abort", "abort", 1),
+        ("abort-at-start", "abort", 1),
         ("crash-at-exit", "crash_at_exit", 3),
         ("endless", "hang", 1),
     ] {

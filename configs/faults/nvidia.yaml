@@ -34,7 +34,7 @@ texts:
     then: stop
     advice: Use the Nsight Compute that goes with this driver and GPU. Some sandboxes have no counters.
   - name: profiler_usage
-    pattern: '^==ERROR== (?<reason>.*(?:unrecognised option|is not an executable|Failed to find metric).*)'
+    pattern: '^==ERROR== (?<reason>.*(?:unrecognised option|Failed to parse options|is not an executable|Failed to find metric).*)'
     kind: clue
     then: stop
 

@@ -68,6 +68,16 @@ fn each_way_to_fail_has_its_outcome_and_status() {
 }
 
 #[test]
+fn a_crash_at_exit_is_told_apart_though_the_temporary_folder_has_a_space() {
+    let machine = Machine::with_h100();
+    let temporary = machine.path("my temporary files");
+    std::fs::create_dir(&temporary).unwrap();
+    let machine = machine.set("TMPDIR", temporary.to_str().unwrap());
+    machine.profile(&QUICK, "crash-at-exit").exits(3);
+    assert_eq!(first_attempt(&machine)[0], "crash_at_exit");
+}
+
+#[test]
 fn an_endless_kernel_is_a_hang_and_the_next_profile_works() {
     let machine = Machine::with_h100();
     let hung = machine.profile(&[&QUICK[..], &["--pass-timeout", "1"]].concat(), "endless");
@@ -120,7 +130,7 @@ fn filters_and_sampling_choose_the_launches() {
 fn only_the_command_gets_the_users_preload() {
     let machine = Machine::with_h100().set("LD_PRELOAD", "libm.so.6");
     machine.profile(&["--roof-only"], "").exits(0);
-    assert!(machine.starts_of("app")[0].starts_with("[libm.so.6:"));
+    assert!(machine.starts_of("app")[0].contains("/libm.so.6:"));
     for helper in ["nvidia-smi", "ncu", "nvcc", "roofs"] {
         let starts = machine.starts_of(helper);
         assert!(!starts.is_empty() && starts.iter().all(|start| start.starts_with("[]")));

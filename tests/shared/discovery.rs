@@ -46,7 +46,7 @@ fn values<'a>(specs: &'a Finished, name: &str) -> Vec<&'a str> {
 fn eight_mi210_cards_are_found_and_the_cpus_are_not() {
     let found = specs("topo-mi210-xgmi-pcie/nodes", &[]).prints("GPU 7: MI210 (gfx90a)");
     assert_eq!(values(&found, "cu_per_gpu"), ["104"; 8]);
-    assert_eq!(values(&found, "peak_hbm"), ["1638.4"; 8]);
+    assert_eq!(values(&found, "peak_hbm"), ["1.64 TB/s"; 8]);
 }
 
 #[test]

@@ -94,9 +94,20 @@ fn profile(arguments: &[String]) {
     let log = values("--log-file")[0];
     // SAFETY: the handler does nothing. Unlike an ignored signal, it is not inherited.
     unsafe { signal_hook::low_level::register(libc::SIGINT, || {}) }.unwrap();
+    let resolve = |library: &str| match fs::canonicalize(library) {
+        Ok(path) => path.display().to_string(),
+        Err(_) => {
+            println!("==ERROR== Failed to parse options: cannot make canonical path [{library}]");
+            exit(1)
+        }
+    };
+    let preload: Vec<String> = values("--preload-library")
+        .into_iter()
+        .map(resolve)
+        .collect();
     let status = Command::new(&arguments[end + 1])
         .args(&arguments[end + 2..])
-        .env("LD_PRELOAD", values("--preload-library").join(":"))
+        .env("LD_PRELOAD", preload.join(":"))
         .env("STAND_IN_LOG", log)
         .status()
         .unwrap();

@@ -24,6 +24,7 @@ struct Library {
 
 int main(int argc, char** argv) {
     const std::string how = argc == 2 ? argv[1] : "";
+    if (how == "abort-at-start") abort();
     float* values = filled<float>(1 << 20);
     for (int launch = 0; launch < 3; launch++) twice<<<4096, 256>>>(values);
     finish_kernels();
@@ -36,7 +37,7 @@ int main(int argc, char** argv) {
     } else if (how == "endless") {
         wait_for_zero<<<1, 32>>>(values);
     } else {
-        fputs("usage: fail illegal-address|abort|crash-at-exit|endless\n", stderr);
+        fputs("usage: fail illegal-address|abort|abort-at-start|crash-at-exit|endless\n", stderr);
         return 2;
     }
     finish_kernels();

@@ -2,13 +2,15 @@
 //! same for a crash in mid-run and a crash at exit.
 
 use std::collections::BTreeSet;
+use std::env;
 use std::ffi::OsString;
-use std::fs::File;
-use std::io::{self, Write};
-use std::os::fd::AsRawFd;
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
 use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGKILL, SIGPIPE, SIGSEGV, SIGTERM, SIGTRAP};
-use rustix::fs::{MemfdFlags, memfd_create};
+use rustix::fs::{StatVfsMountFlags, statvfs};
+use tempfile::NamedTempFile;
 
 use crate::collector::Evidence;
 use crate::supervise::Exit;
@@ -21,19 +23,44 @@ const DEADLY_SIGNALS: [i32; 9] = [
     SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGKILL, SIGSEGV, SIGPIPE, SIGTERM,
 ];
 
-/// The library of `exit_mark.c`. It is kept in memory, since the output folder may forbid
-/// executable files, or have a space in its path, at which the loader would split it.
-pub struct ExitMark(File);
+/// The library of `exit_mark.c`, in a temporary file.
+pub struct ExitMark(NamedTempFile);
 
 impl ExitMark {
-    pub fn new() -> io::Result<Self> {
-        let mut file = File::from(memfd_create("rcompute-exit-mark", MemfdFlags::CLOEXEC)?);
-        file.write_all(include_bytes!(concat!(env!("OUT_DIR"), "/exit_mark.so")))?;
-        Ok(Self(file))
+    pub fn new() -> Option<Self> {
+        let folders = [
+            env::temp_dir(),
+            "/tmp".into(),
+            "/var/tmp".into(),
+            "/dev/shm".into(),
+        ];
+        folders.iter().find_map(|folder| Self::in_folder(folder))
+    }
+
+    fn in_folder(folder: &Path) -> Option<Self> {
+        // ncu resolves links, and the loader then splits the path at these characters.
+        let folder = folder.canonicalize().ok()?;
+        let is_split = folder
+            .as_os_str()
+            .as_bytes()
+            .iter()
+            .any(|b| b" :$".contains(b));
+        if is_split
+            || statvfs(&folder)
+                .ok()?
+                .f_flag
+                .contains(StatVfsMountFlags::NOEXEC)
+        {
+            return None;
+        }
+        let mut file = NamedTempFile::with_prefix_in("rcompute-exit-mark-", folder).ok()?;
+        file.write_all(include_bytes!(concat!(env!("OUT_DIR"), "/exit_mark.so")))
+            .ok()?;
+        Some(Self(file))
     }
 
     pub fn library(&self) -> OsString {
-        format!("/proc/{}/fd/{}", std::process::id(), self.0.as_raw_fd()).into()
+        self.0.path().into()
     }
 }
 

@@ -61,7 +61,7 @@ impl Ncu {
         })?;
         Ok(Self {
             version: version(&program)?,
-            exit_mark: ExitMark::new().ok(),
+            exit_mark: ExitMark::new(),
             program,
         })
     }
@@ -79,7 +79,7 @@ impl Ncu {
             }
         }
         let own = self.exit_mark.iter().map(ExitMark::library);
-        for library in job.preload.iter().cloned().chain(own) {
+        for library in job.preload.iter().map(as_file).chain(own) {
             add("--preload-library", library);
         }
         add("--log-file", job.output.join(LOG_FILE).into());
@@ -87,6 +87,12 @@ impl Ncu {
         arguments.extend(job.command.iter().cloned());
         arguments
     }
+}
+
+/// ncu takes only paths, where `LD_PRELOAD` also takes bare names.
+fn as_file(library: &OsString) -> OsString {
+    let found = supervise::find_library(library, &supervise::loader_folders());
+    found.map_or_else(|| library.clone(), Into::into)
 }
 
 fn version(program: &Path) -> Result<Option<String>> {

@@ -1,15 +1,13 @@
 //! The libraries that the environment loads into every program, and whether they exist.
 
-use std::path::{Path, PathBuf};
-use std::{env, fs};
+use std::env;
+use std::path::PathBuf;
 
 use crate::error::Error;
-use crate::supervise::INJECTING_VARIABLES;
+use crate::supervise::{INJECTING_VARIABLES, find_library, loader_folders};
 use crate::text::printable;
 
 const PLUGIN_VARIABLE: &str = "NCCL_PROFILER_PLUGIN";
-const SYSTEM_FOLDERS: [&str; 4] = ["/lib64", "/usr/lib64", "/lib", "/usr/lib"];
-const LOADER_CACHE: &str = "/etc/ld.so.cache";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Injected {
@@ -73,9 +71,11 @@ fn look_up(variable: &'static str, name: &str, folders: &[PathBuf]) -> Injected 
     }
     // The loader expands `$LIB` and `$PLATFORM` in ways that only it knows.
     let unknowable = name.contains('$').then(|| PathBuf::from(name));
-    let found = spellings.iter().find_map(|name| locate(name, folders));
+    let found = spellings
+        .iter()
+        .find_map(|name| find_library(name, folders));
     let found = found.or(unknowable);
-    let misnamed = || likely_meant(name).find_map(|name| locate(&name, folders));
+    let misnamed = || likely_meant(name).find_map(|name| find_library(&name, folders));
     Injected {
         variable,
         name: name.to_owned(),
@@ -99,36 +99,16 @@ fn likely_meant(name: &str) -> impl Iterator<Item = String> {
     beside.chain([format!("./{file}"), file.to_owned()])
 }
 
-fn locate(name: &str, folders: &[PathBuf]) -> Option<PathBuf> {
-    if name.contains('/') {
-        return Some(PathBuf::from(name)).filter(|path| path.is_file());
-    }
-    let mut candidates = folders.iter().map(|folder| folder.join(name));
-    candidates.find(|path| path.is_file())
-}
-
 /// Where a bare name is looked for: by the dynamic loader, and by ROCm's own libraries.
 fn library_folders() -> Vec<PathBuf> {
-    let mut folders: Vec<PathBuf> = env::var_os("LD_LIBRARY_PATH")
-        .map(|list| env::split_paths(&list).collect())
-        .unwrap_or_default();
-    let cache = fs::read(LOADER_CACHE).unwrap_or_default();
-    let cached = cache.split(|&byte| byte == 0).filter_map(|entry| {
-        let path = Path::new(str::from_utf8(entry).ok()?);
-        path.parent().filter(|folder| folder.is_absolute())
-    });
-    for folder in cached.chain(SYSTEM_FOLDERS.map(Path::new)) {
-        if !folders.iter().any(|known| known == folder) {
-            folders.push(folder.to_owned());
-        }
-    }
     let rocm = env::var_os("ROCM_PATH").map_or_else(|| "/opt/rocm".into(), PathBuf::from);
-    folders.push(rocm.join("lib"));
-    folders
+    [loader_folders(), vec![rocm.join("lib")]].concat()
 }
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
 
     #[test]

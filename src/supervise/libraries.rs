@@ -1,0 +1,35 @@
+//! Finding a shared library as the dynamic loader would.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+const SYSTEM_FOLDERS: [&str; 4] = ["/lib64", "/usr/lib64", "/lib", "/usr/lib"];
+const LOADER_CACHE: &str = "/etc/ld.so.cache";
+
+pub fn find_library(name: impl AsRef<OsStr>, folders: &[PathBuf]) -> Option<PathBuf> {
+    let name = name.as_ref();
+    if name.as_bytes().contains(&b'/') {
+        return Some(PathBuf::from(name)).filter(|path| path.is_file());
+    }
+    let mut candidates = folders.iter().map(|folder| folder.join(name));
+    candidates.find(|path| path.is_file())
+}
+
+pub fn loader_folders() -> Vec<PathBuf> {
+    let mut folders: Vec<PathBuf> = env::var_os("LD_LIBRARY_PATH")
+        .map(|list| env::split_paths(&list).collect())
+        .unwrap_or_default();
+    let cache = fs::read(LOADER_CACHE).unwrap_or_default();
+    let cached = cache.split(|&byte| byte == 0).filter_map(|entry| {
+        let path = Path::new(str::from_utf8(entry).ok()?);
+        path.parent().filter(|folder| folder.is_absolute())
+    });
+    for folder in cached.chain(SYSTEM_FOLDERS.map(Path::new)) {
+        if !folders.iter().any(|known| known == folder) {
+            folders.push(folder.to_owned());
+        }
+    }
+    folders
+}
