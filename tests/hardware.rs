@@ -102,7 +102,8 @@ fn real_failures_get_their_outcome_and_leave_the_gpu_usable() {
         ("abort", "abort", 1),
         ("abort-at-start", "abort", 1),
         ("crash-at-exit", "crash_at_exit", 3),
-        ("endless", "hang", 1),
+        // The kernels before the endless one are kept, as a sample.
+        ("endless", "hang", 3),
     ] {
         failing.profile(&flags, &[how]).exits(status);
         assert_eq!(

@@ -49,23 +49,15 @@ impl Comparison {
 }
 
 fn make_names_distinct(runs: &mut [Report]) {
-    let folder = |run: &Report, depth: usize| {
+    fn folder(run: &Report, depth: usize) -> Option<String> {
         let name = Path::new(&run.path).ancestors().nth(depth)?.file_name()?;
         Some(name.to_string_lossy().into_owned())
-    };
-    let candidates: [&dyn Fn(&Report) -> Option<String>; 4] = [
-        &|run| Some(run.name.clone()).filter(|name| !name.is_empty()),
-        &|run| folder(run, 0),
-        &|run| folder(run, 1),
-        &|run| {
-            Some(
-                run.kernels
-                    .first()
-                    .filter(|_| run.kernels.len() == 1)?
-                    .short_name
-                    .clone(),
-            )
-        },
+    }
+    let candidates: [fn(&Report) -> Option<String>; 4] = [
+        |run| Some(run.name.clone()).filter(|name| !name.is_empty()),
+        |run| folder(run, 0),
+        |run| folder(run, 1),
+        |run| (run.kernels.len() == 1).then(|| run.kernels[0].short_name.clone()),
     ];
     let names = (candidates.iter())
         .filter_map(|name| runs.iter().map(name).collect::<Option<Vec<_>>>())

@@ -14,6 +14,7 @@ mod formats;
 mod input_files;
 mod input_limits;
 mod layering;
+mod llama_bench;
 mod lookup;
 mod metric_passes;
 mod nvidia;

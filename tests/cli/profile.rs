@@ -127,7 +127,11 @@ fn a_full_profile_has_accumulators_and_channels_under_both_schemas() {
         .counter("TCC_MISS", 128.0 * 10.0);
     for (release, arch) in [
         (Release::Rocm64, "gfx908"),
+        (Release::Rocm64, "gfx90a"),
         (Release::Rocm64, "gfx942"),
+        (Release::Rocm70, "gfx908"),
+        (Release::Rocm70, "gfx90a"),
+        (Release::Rocm70, "gfx942"),
         (Release::Rocm70, "gfx950"),
     ] {
         let scenario = Scenario::default().release(release).gpus([arch]);

@@ -10,6 +10,8 @@ const RDNA_BLOCKS: [&str; 7] = ["GL0", "GL1A", "GL1C", "GL2A", "GL2C", "GCEA", "
 /// Starts the names of the counters that a profile defines itself.
 const OWN_DEFINITION: &str = "RC_";
 const REDUCTIONS: [&str; 4] = ["_sum", "_avr", "_min", "_max"];
+/// The end of an event's own name, which only looks like a reduction.
+const NO_REDUCTION: &str = "_INFLIGHT_MAX";
 const DESCRIPTOR_SUFFIXES: [&str; 3] = [" [clone .kd]", " (.kd)", ".kd"];
 
 /// The formulas' name for a hardware counter, or `None` if `written` is not one.
@@ -26,6 +28,7 @@ pub fn hardware_counter(written: &str) -> Option<String> {
     }
     let reduced = REDUCTIONS
         .iter()
+        .filter(|_| !name.ends_with(NO_REDUCTION))
         .find_map(|suffix| Some((name.strip_suffix(&suffix.to_ascii_uppercase())?, *suffix)));
     Some(match reduced {
         Some((event, "_sum")) if plain => event.to_owned(),
@@ -88,6 +91,10 @@ mod tests {
             ("RC_TCC_BUBBLE", "TCC_BUBBLE_sum"),
             ("tcc hit sum", "TCC_HIT_sum"),
             ("TA_BUSY_avr", "TA_BUSY_avr"),
+            (
+                "TCP_UTCL1_STALL_INFLIGHT_MAX",
+                "TCP_UTCL1_STALL_INFLIGHT_MAX_sum",
+            ),
             ("SQ_WAVES_sum", "SQ_WAVES"),
             (
                 "TCC_TOO_MANY_EA_WRREQS_STALL",

@@ -52,6 +52,9 @@ pub fn choose<'a>(runs: &'a [Report], tracks: &Tracks, options: &RooflineOptions
             used.insert(op);
         }
     }
+    // However brief, no kernel may float above all the roofs that are drawn.
+    let fastest = tracks.spots().max_by(|a, b| a.rate.total_cmp(&b.rate));
+    used.extend(fastest.map(|spot| spot.op));
     used.extend(tracks.marked_levels());
     let is_wanted = |key: &str| {
         used.contains(key)
