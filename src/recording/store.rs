@@ -13,7 +13,9 @@ use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
+use polars::io::parquet::write::BatchedWriter;
 use polars::prelude::*;
+use polars_parquet::write::{Encoding, row_group_iter};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -111,12 +113,29 @@ fn encode(pass: &Pass, values_per_row_group: usize) -> PolarsResult<Vec<u8>> {
     let height = pass.dispatches.len();
     let group_height = values_per_row_group.div_ceil(schema.len());
     for first in (0..height).step_by(group_height) {
-        writer.write_batch(&table.rows(first..height.min(first + group_height))?)?;
+        let rows = table.rows(first..height.min(first + group_height))?;
+        write_rows(&mut writer, &rows)?;
     }
     writer.finish()?;
     drop(writer);
     checksums::fill_in(&mut bytes)?;
     Ok(bytes)
+}
+
+/// As `write_batch`, but without trying a dictionary on each counter, which costs more than all the
+/// rest of a small pass.
+fn write_rows(writer: &mut BatchedWriter<&mut Vec<u8>>, rows: &DataFrame) -> PolarsResult<()> {
+    let fields = writer.parquet_schema().fields().to_vec();
+    let options = writer.get_writer().lock().expect("no other user").options();
+    let encoding = |column: &Column| match column.dtype().is_float() {
+        true => vec![Encoding::Plain],
+        false => vec![Encoding::RleDictionary],
+    };
+    let groups = rows.iter_chunks(CompatLevel::newest(), false).map(|batch| {
+        let encodings = rows.columns().iter().map(encoding).collect();
+        row_group_iter(batch, encodings, fields.clone(), options)
+    });
+    writer.write_row_groups(groups.collect())
 }
 
 /// A file whose footer is sound, and of a format that we read.

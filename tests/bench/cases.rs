@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use crate::inputs::{self, WIDE_COLUMNS};
-use crate::measure::{Usage, Yardsticks, median_run};
+use crate::measure::{Usage, Yardsticks, cache, median_run, median_span};
 use crate::support::stand_in::{Machine, Scenario};
 use crate::support::{project_path, rcompute};
 
@@ -57,11 +57,10 @@ impl Row {
             .map(|file| file.metadata().unwrap().len())
             .sum();
         let what = format!("{what} ({})", size(bytes as f64));
+        cache(&files);
+        let row = Self::new(what, &mut analyze(folder, flags));
         let yardsticks = Some(Yardsticks::of(&files));
-        Self {
-            yardsticks,
-            ..Self::new(what, &mut analyze(folder, flags))
-        }
+        Self { yardsticks, ..row }
     }
 
     fn within_seconds(mut self, limit: f64) -> Self {
@@ -97,7 +96,7 @@ impl Row {
             format!("`{case}`"),
             self.what.clone(),
             time(self.usage.seconds),
-            time(self.usage.cpu_seconds),
+            self.usage.cpu_seconds.map(time).unwrap_or_default(),
             size(self.usage.peak_bytes),
             self.yardsticks
                 .map(|y| time(y.bare_read))
@@ -220,34 +219,48 @@ fn many_ranks() -> Vec<Row> {
     vec![few, many]
 }
 
-/// What each further pass adds to a profile, less what the stand-in profiler takes for a pass.
+/// A full profile of `true`, less what the stand-in profiler takes for the same passes by itself.
 fn driver() -> Vec<Row> {
     let machine = Machine::new(&Scenario::default());
-    let profile = |flags: &[&str]| {
-        let flags = [flags, &["--overwrite", "--no-roof"]].concat();
-        let usage = median_run(&mut machine.profiling(&flags, &["true"]));
-        let passes = machine.manifest()["passes"].as_array().unwrap().len();
-        (usage, passes as f64)
-    };
-    let (few, few_passes) = profile(&["--roof-only"]);
-    let last = machine.runs().pop().expect("the stand-in ran");
-    let mut alone = machine.command(machine.rocprofv3());
-    let alone = median_run(alone.args(last.flags).args(["--", "true"]));
-    let (many, many_passes) = profile(&[]);
+    // The raw folders hold the definitions that the profiler's command lines name.
+    machine.profile(&["--no-roof", "--keep-raw"]).exits(0);
+    let runs = machine.runs();
+    machine.discard_journal();
+    let alone = runs.into_iter().map(|run| {
+        let mut profiler = machine.command(machine.rocprofv3());
+        median_run(profiler.args(run.flags).args(["--", "true"]))
+    });
+    let alone: Vec<Usage> = alone.collect();
+    let profile = || machine.profiling(&["--no-roof", "--overwrite"], &["true"]);
 
-    let added =
-        |of: fn(Usage) -> f64| (of(many) - of(few)) / (many_passes - few_passes) - of(alone);
-    let row = Row {
-        what: "What `profile` adds to each pass of a tiny command".into(),
+    let what = format!(
+        "What `profile` adds to all {} passes, planning, merge and chart included",
+        alone.len()
+    );
+    let mut whole = Row::new(what, &mut profile());
+    for pass in &alone {
+        whole.usage.seconds -= pass.seconds;
+        whole.usage.cpu_seconds = whole
+            .usage
+            .cpu_seconds
+            .zip(pass.cpu_seconds)
+            .map(|(a, b)| a - b);
+    }
+
+    let rounds = &alone[..alone.len() - 1];
+    let span = median_span(&mut profile(), "rcompute: pass ");
+    let added = span - rounds.iter().map(|pass| pass.seconds).sum::<f64>();
+    let each = Row {
+        what: "What it adds from the start of one pass to the start of the next".into(),
         usage: Usage {
-            seconds: added(|usage| usage.seconds),
-            cpu_seconds: added(|usage| usage.cpu_seconds),
-            ..many
+            seconds: added / rounds.len() as f64,
+            cpu_seconds: None,
+            ..whole.usage
         },
         yardsticks: None,
         targets: Vec::new(),
     };
-    vec![row.within_seconds(0.02)]
+    vec![whole, each.within_seconds(0.02)]
 }
 
 fn side_by_side() -> Vec<Row> {

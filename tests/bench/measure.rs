@@ -1,6 +1,6 @@
 //! The time and memory of a whole process, and the two yardsticks.
 
-use std::io::{Read, Seek};
+use std::io::{BufRead, BufReader, Read, Seek};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::Instant;
@@ -18,7 +18,7 @@ const MOST_RUNS: usize = 5;
 #[derive(Debug, Clone, Copy)]
 pub struct Usage {
     pub seconds: f64,
-    pub cpu_seconds: f64,
+    pub cpu_seconds: Option<f64>,
     pub peak_bytes: f64,
 }
 
@@ -31,6 +31,23 @@ pub fn median_run(command: &mut Command) -> Usage {
     }
     runs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
     runs[runs.len() / 2]
+}
+
+/// The seconds from the first to the last line of standard error that starts like this.
+pub fn median_span(command: &mut Command, start: &str) -> f64 {
+    command.stdout(Stdio::null()).stderr(Stdio::piped());
+    let mut spans = [(); MOST_RUNS].map(|()| {
+        let mut child = command.spawn().expect("the command starts");
+        let lines = BufReader::new(child.stderr.take().unwrap()).lines();
+        let marks = lines
+            .map(Result::unwrap)
+            .filter(|line| line.starts_with(start));
+        let times: Vec<Instant> = marks.map(|_| Instant::now()).collect();
+        assert!(child.wait().unwrap().success());
+        (times[times.len() - 1] - times[0]).as_secs_f64()
+    });
+    spans.sort_by(f64::total_cmp);
+    spans[MOST_RUNS / 2]
 }
 
 fn run_once(command: &mut Command) -> Usage {
@@ -59,9 +76,14 @@ fn run_once(command: &mut Command) -> Usage {
     let time = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 / 1e6;
     Usage {
         seconds,
-        cpu_seconds: time(usage.ru_utime) + time(usage.ru_stime),
+        cpu_seconds: Some(time(usage.ru_utime) + time(usage.ru_stime)),
         peak_bytes: usage.ru_maxrss as f64 * 1024.0,
     }
+}
+
+/// Brings the files into the page cache, so that the disk is not what is timed.
+pub fn cache(files: &[PathBuf]) {
+    run_once(Command::new("md5sum").args(files));
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -71,7 +93,7 @@ pub struct Yardsticks {
 }
 
 impl Yardsticks {
-    /// md5sum goes first, and so leaves the files in the page cache for all that follows.
+    /// The bare read goes last, since it may take so much memory that the files leave the cache.
     pub fn of(files: &[PathBuf]) -> Self {
         let md5sum = median_run(Command::new("md5sum").args(files)).seconds;
         let mut bare_read = Command::new(env::current_exe().unwrap());

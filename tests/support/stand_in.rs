@@ -299,6 +299,12 @@ impl Machine {
         entries.filter_map(Result::ok).collect()
     }
 
+    /// For timing: the stand-in reads its journal at every start, and so slows down as that grows.
+    pub fn discard_journal(&self) {
+        let _ = fs::remove_file(self.path(JOURNAL_FILE));
+        std::os::unix::fs::symlink("/dev/null", self.path(JOURNAL_FILE)).unwrap();
+    }
+
     /// The starts that ran a command.
     pub fn runs(&self) -> Vec<Run> {
         let mut runs = self.journal();
