@@ -11,9 +11,10 @@ use polars::prelude::{CsvReadOptions, SerReader};
 /// Makes this program the bare read, so that it is measured as `rcompute` is.
 pub const BARE_READ_FLAG: &str = "--bare-read";
 
-/// A command is repeated until it has run this long, or this often.
-const ENOUGH_SECONDS: f64 = 10.0;
-const MOST_RUNS: usize = 5;
+const RUNS: usize = 5;
+/// For a command that takes longer than [`SLOW_SECONDS`].
+const RUNS_IF_SLOW: usize = 3;
+const SLOW_SECONDS: f64 = 10.0;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Usage {
@@ -24,11 +25,13 @@ pub struct Usage {
 
 /// The run of median wall time. Every run must succeed.
 pub fn median_run(command: &mut Command) -> Usage {
-    let mut runs: Vec<Usage> = Vec::new();
-    while runs.len() < MOST_RUNS && runs.iter().map(|run| run.seconds).sum::<f64>() < ENOUGH_SECONDS
-    {
-        runs.push(run_once(command));
-    }
+    let mut runs = vec![run_once(command)];
+    let count = if runs[0].seconds > SLOW_SECONDS {
+        RUNS_IF_SLOW
+    } else {
+        RUNS
+    };
+    runs.extend((1..count).map(|_| run_once(command)));
     runs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
     runs[runs.len() / 2]
 }
@@ -36,7 +39,7 @@ pub fn median_run(command: &mut Command) -> Usage {
 /// The seconds from the first to the last line of standard error that starts like this.
 pub fn median_span(command: &mut Command, start: &str) -> f64 {
     command.stdout(Stdio::null()).stderr(Stdio::piped());
-    let mut spans = [(); MOST_RUNS].map(|()| {
+    let mut spans = [(); RUNS].map(|()| {
         let mut child = command.spawn().expect("the command starts");
         let lines = BufReader::new(child.stderr.take().unwrap()).lines();
         let marks = lines
@@ -47,7 +50,7 @@ pub fn median_span(command: &mut Command, start: &str) -> f64 {
         (times[times.len() - 1] - times[0]).as_secs_f64()
     });
     spans.sort_by(f64::total_cmp);
-    spans[MOST_RUNS / 2]
+    spans[RUNS / 2]
 }
 
 fn run_once(command: &mut Command) -> Usage {
