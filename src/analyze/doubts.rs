@@ -8,7 +8,7 @@ use super::metrics::CLAMPED_NOTE;
 use super::report::{Kernel, MetricValue};
 use crate::metric::{Catalog, Field, Formula};
 use crate::recording::LostCounters;
-use crate::text::{counted, list_some, readable_time};
+use crate::text::{counted, list_some, readable_time, roof_name};
 
 const CYCLES_OVER_CLOCK: &str = "cycles_over_clock";
 /// Clocks and counters are not read at the same instant.
@@ -174,7 +174,7 @@ fn above_roofs(kernels: &[Kernel]) -> Option<String> {
                 .roofline
                 .pct_of_roof
                 .filter(|pct| *pct > ABOVE_ROOF_PCT)?;
-            let roof = kernel.roofline.bound.as_ref()?;
+            let roof = roof_name(kernel.roofline.bound.as_ref()?);
             Some(format!("{} ({pct:.0} % of {roof})", kernel.short_name))
         })
         .collect();

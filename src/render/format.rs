@@ -11,6 +11,7 @@ use crate::ceilings::RoofSource;
 use crate::recording::DataOrigin;
 use crate::soc::Device;
 use crate::text::{counted, readable_time, three_digits};
+pub use crate::text::{roof_name, type_name};
 
 /// Stands where a value is missing; the reason follows near by.
 pub const MISSING: &str = "n/a";
@@ -123,26 +124,6 @@ pub fn rate(roof: &str, giga: f64) -> String {
 /// `bf16` for `matrix_bf16`; nothing for a memory level.
 pub fn data_type(roof: &str) -> Option<&str> {
     roof.split_once('_').map(|(_, data_type)| data_type)
-}
-
-/// "HBM", "FP32 vector", "INT8 matrix".
-pub fn roof_name(roof: &str) -> String {
-    match roof.split_once('_') {
-        Some((pipe, data_type)) => format!(
-            "{} {}",
-            type_name(data_type),
-            pipe.replace("valu", "vector")
-        ),
-        None => roof.to_uppercase(),
-    }
-}
-
-pub fn type_name(data_type: &str) -> String {
-    match data_type.split_at_checked(1) {
-        Some(("f", bits)) => format!("FP{}", bits.replace('f', "/FP")),
-        Some(("i", bits)) => format!("INT{bits}"),
-        _ => data_type.to_uppercase(),
-    }
 }
 
 /// The bounding roof's name, or that there is none.

@@ -214,7 +214,7 @@ fn doubtful_numbers_get_warnings() {
     );
     assert_warns(
         &warnings(&[launch("k", 1000).reading(2.0 * HBM_PEAK * 1000.0)]),
-        "k (200 % of hbm)",
+        "k (200 % of HBM)",
     );
     let busy = launch("k", 1000)
         .with(&cycles(2000.0))

@@ -6,6 +6,7 @@ use super::rules::{NO_ROOF, Rules, family_of};
 use crate::analyze::columns::Columns;
 use crate::analyze::report::Kernel;
 use crate::metric::{Catalog, Formula, Selection};
+use crate::text::roof_name;
 
 /// A block that a hint may suggest.
 pub struct Suggestion {
@@ -52,7 +53,7 @@ impl Rules {
             _ if roofline.rates.is_empty() => return None,
             (Some(roof), Some(pct)) if !roofline.far_below_roofs => (
                 family_of(roof),
-                format!("is at {pct:.0} % of the {roof} roof"),
+                format!("is at {pct:.0} % of the {} roof", roof_name(roof)),
             ),
             _ => (NO_ROOF, "is near no roof that was counted".to_owned()),
         };

@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::metric::{Formula, Source};
-use crate::text::{readable_time, three_digits};
+use crate::text::{readable_time, roof_name, three_digits};
 
 pub struct Message {
     parts: Vec<Part>,
@@ -52,7 +52,7 @@ impl Message {
         (self.parts.iter())
             .map(|part| match part {
                 Part::Text(text) => Some(text.clone()),
-                Part::Bound => bound.map(str::to_owned),
+                Part::Bound => bound.map(roof_name),
                 Part::Number(_, show) => numbers.next().filter(|value| value.is_finite()).map(show),
             })
             .collect()

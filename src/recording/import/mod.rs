@@ -12,6 +12,7 @@ mod pivot;
 mod rocpd;
 mod rocprofv3;
 pub mod roofs;
+mod row_index;
 mod runs;
 pub mod sysinfo;
 mod tidy;

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
 use super::batch::Batch;
 use super::names::Names;
+use super::row_index::RowIndex;
 use super::tidy;
 use crate::error::{Error, Result};
 use crate::input::MAX_COLUMNS;
@@ -46,8 +47,7 @@ pub struct Pivot<'a> {
 #[derive(Default)]
 struct GrowingPass {
     dispatches: Vec<Dispatch>,
-    /// By process, GPU and id.
-    rows: HashMap<(u32, u32, u64), u32>,
+    rows: RowIndex,
     processes: HashSet<u32>,
     /// By counter; `None` for one that the pass lacks, and empty for one that is not wanted.
     columns: Vec<Option<Vec<f64>>>,
@@ -110,10 +110,9 @@ impl<'a> Pivot<'a> {
 
     /// The pass and the row of a launch, which is added if it is new.
     fn place(&mut self, dispatch: Dispatch, values: &[(u32, f64)]) -> Result<(usize, usize)> {
-        let key = (dispatch.process, dispatch.gpu, dispatch.id);
         let mut home = None;
         for (index, pass) in self.passes.iter().enumerate() {
-            match pass.rows.get(&key).map(|&row| row as usize) {
+            match pass.rows.get(&dispatch) {
                 Some(row) if pass.dispatches[row].start_ns == dispatch.start_ns => {
                     return Ok((index, row));
                 }
@@ -135,7 +134,7 @@ impl<'a> Pivot<'a> {
         }
         let index = home.map_or_else(|| self.open_pass(), Ok)?;
         let pass = &mut self.passes[index];
-        pass.rows.insert(key, pass.dispatches.len() as u32);
+        pass.rows.insert(&dispatch, pass.dispatches.len());
         pass.processes.insert(dispatch.process);
         pass.dispatches.push(dispatch);
         Ok((index, pass.dispatches.len() - 1))

@@ -288,7 +288,7 @@ fn a_kernel_near_a_roof_has_little_to_gain_unless_its_work_is_waste() {
     assert_finds(
         &reading(lines, lines),
         "near_roof",
-        "90 % of the hbm roof",
+        "90 % of the HBM roof",
         1.0 / 0.9,
     );
     assert_eq!(
@@ -311,7 +311,7 @@ fn findings_are_ranked_by_the_time_they_could_save() {
 #[test]
 fn a_roofline_profile_says_which_blocks_to_collect_next() {
     let hints = report(&launch("copy", 100_000).reading(0.63 * 532_480_000.0))["hints"].to_string();
-    assert!(hints.contains("63 % of the hbm roof"), "{hints}");
+    assert!(hints.contains("63 % of the HBM roof"), "{hints}");
     assert!(
         hints.contains("-b roof wavefront 16.1 17.1 18.1"),
         "{hints}"
