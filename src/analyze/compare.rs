@@ -8,9 +8,8 @@ use super::comparison::{Comparison, KernelChange, KernelSide, MetricChange, RunC
 use super::groups::finite;
 use super::names::at_detail;
 use super::report::{Kernel, MetricValue, Report, SCHEMA};
+use super::shift::{Estimate, Shift, mean_launch, median_launch};
 
-/// A change counts when it is this many standard errors large.
-const STANDARD_ERRORS: f64 = 2.0;
 /// Launches that agree perfectly within a run still differ this much between runs.
 const LEAST_CHANGE_PCT: f64 = 1.0;
 const LEAST_METRIC_CHANGE: f64 = 0.05;
@@ -88,7 +87,11 @@ fn run_change(before: &Report, after: &Report, picked: bool) -> RunChange {
     RunChange {
         before: before.name.clone(),
         after: after.name.clone(),
-        duration_change_pct: change_pct(before.duration_ns, after.duration_ns),
+        duration_change_pct: change_pct(before.duration_ns, after.duration_ns).filter(|_| {
+            kernels
+                .iter()
+                .all(|kernel| kernel.verdict != Verdict::Untimed)
+        }),
         kernels,
         metrics: metric_pairs(&before.metrics, &after.metrics)
             .map(metric_change)
@@ -128,14 +131,14 @@ fn partners(before: &[Kernel], after: &[Kernel], picked: bool) -> Vec<Option<usi
 
 fn kernel_change(before: Option<&Kernel>, after: Option<&Kernel>) -> Option<KernelChange> {
     let named = before.or(after)?;
-    let launches = before
-        .and_then(|k| k.typical_launch)
-        .zip(after.and_then(|k| k.typical_launch));
-    let change_pct = launches.and_then(|(a, b)| change_pct(Some(a.ns), Some(b.ns)));
-    let noise_pct = launches.and_then(|(a, b)| {
-        let error = a.error_ns.or(b.error_ns)?.hypot(b.error_ns.or(a.error_ns)?);
-        finite(100.0 * STANDARD_ERRORS * error / a.ns)
-    });
+    let shift_by = |launch: Estimate| Shift::new(before.and_then(launch)?, after.and_then(launch)?);
+    // Medians are blind to a change in a minority of the launches.
+    let launch = match shift_by(median_launch).zip(shift_by(mean_launch)) {
+        Some((median, mean)) if mean.contradicts(median) => mean_launch,
+        _ => median_launch,
+    };
+    let change_pct = shift_by(launch).map(|shift| shift.pct);
+    let noise_pct = shift_by(launch).and_then(|shift| shift.noise_pct);
     let verdict = match change_pct {
         _ if before.is_none() => Verdict::New,
         _ if after.is_none() => Verdict::Vanished,
@@ -154,8 +157,8 @@ fn kernel_change(before: Option<&Kernel>, after: Option<&Kernel>) -> Option<Kern
             None => named.short_name.clone(),
         },
         verdict,
-        before: before.map(side),
-        after: after.map(side),
+        before: before.map(|kernel| side(kernel, launch)),
+        after: after.map(|kernel| side(kernel, launch)),
         change_pct,
         noise_pct,
         moved: before
@@ -165,12 +168,12 @@ fn kernel_change(before: Option<&Kernel>, after: Option<&Kernel>) -> Option<Kern
     })
 }
 
-fn side(kernel: &Kernel) -> KernelSide {
+fn side(kernel: &Kernel, launch: Estimate) -> KernelSide {
     KernelSide {
         id: kernel.id,
         dispatches: kernel.dispatches,
         duration_ns: kernel.duration_ns,
-        launch_ns: kernel.typical_launch.map(|launch| launch.ns),
+        launch_ns: launch(kernel).map(|launch| launch.ns),
         bound: kernel.roofline.bound.clone(),
         pct_of_roof: kernel.roofline.pct_of_roof,
     }

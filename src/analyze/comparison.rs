@@ -59,7 +59,7 @@ pub struct KernelSide {
     pub id: usize,
     pub dispatches: usize,
     pub duration_ns: Option<f64>,
-    /// The median time of a launch, weighted over the kernel's launch shapes.
+    /// The time of a launch, by which the kernel is judged.
     pub launch_ns: Option<f64>,
     pub bound: Option<String>,
     pub pct_of_roof: Option<f64>,

@@ -6,7 +6,7 @@ use super::columns::{Columns, is_lost};
 use super::kernels::Kernels;
 use super::metrics::CLAMPED_NOTE;
 use super::report::{Kernel, MetricValue};
-use crate::metric::{Catalog, Field, Formula};
+use crate::metric::{Catalog, Environment, Field, Formula};
 use crate::recording::LostCounters;
 use crate::text::{counted, list_some, readable_time, roof_name};
 
@@ -19,6 +19,8 @@ const MINOR_PCT: f64 = 1.0;
 const TOO_FEW_CYCLES: f64 = 0.1;
 /// A measured roof is itself a few percent uncertain.
 const ABOVE_ROOF_PCT: f64 = 105.0;
+/// Counters that put a kernel this far above a roof are damaged, and evidence of nothing.
+const IMPOSSIBLE_PCT_OF_ROOF: f64 = 300.0;
 const OVER_100_PCT: f64 = 100.5;
 const REPEATED_READINGS: usize = 3;
 
@@ -81,6 +83,18 @@ pub fn about_metrics(metrics: &[MetricValue]) -> Vec<String> {
         warnings.push(format!("In {}, {CLAMPED_NOTE}.", list_some(clamped, 5)));
     }
     warnings
+}
+
+/// Older tools wrote one XCD's worth of channel columns.
+pub fn about_channels(columns: &Columns, metrics: &[MetricValue]) -> Option<String> {
+    let (recorded, all) = (columns.channels().len(), columns.figure("total_l2_chan")?);
+    let is_shown = metrics.iter().any(|metric| metric.info.channel.is_some());
+    (is_shown && (recorded as f64) < all).then(|| {
+        format!(
+            "The recording has columns for {recorded} of the {all} L2 channels. Each may be one \
+             XCD's channel or a sum over all XCDs, so a hot channel can be hidden."
+        )
+    })
 }
 
 /// Which metrics each lost pass costs.
@@ -187,6 +201,10 @@ fn above_roofs(kernels: &[Kernel]) -> Option<String> {
     })
 }
 
+pub fn is_damaged(kernel: &Kernel) -> bool {
+    kernel.roofline.pct_of_roof > Some(IMPOSSIBLE_PCT_OF_ROOF)
+}
+
 /// Kernels that share one impossible reading: the counters were stuck.
 fn repeated_traffic(kernels: &[Kernel]) -> Option<String> {
     let mut by_reading: BTreeMap<(&str, u64), Vec<&str>> = BTreeMap::new();
@@ -194,7 +212,7 @@ fn repeated_traffic(kernels: &[Kernel]) -> Option<String> {
         let roofline = &kernel.roofline;
         if let Some(level) = roofline.bound.as_deref()
             && let Some(Some(bytes)) = roofline.bytes.get(level)
-            && roofline.pct_of_roof > Some(ABOVE_ROOF_PCT)
+            && is_damaged(kernel)
         {
             let per_launch = (bytes / kernel.dispatches as f64) as u64;
             by_reading

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
-use super::names;
+use super::{Report, names};
 use crate::error::{Error, Result};
 use crate::merge::Merged;
 use crate::recording::Dispatch;
@@ -51,6 +51,30 @@ impl FromStr for DispatchIds {
 }
 
 impl Filter {
+    /// With names in place of kernel ids, which follow the times and so differ from run to run.
+    pub fn by_names_in(&self, report: &Report) -> Self {
+        let name = |word: &String| {
+            let mut kernels = report.kernels.iter();
+            let known = kernels.find(|kernel| word.parse() == Ok(kernel.id));
+            known.map_or(word, |kernel| &kernel.name).clone()
+        };
+        Self {
+            kernels: self.kernels.iter().map(name).collect(),
+            ..self.clone()
+        }
+    }
+
+    /// The time of all kernels on the chosen GPUs and ranks, whichever `-k` and `-d` choose.
+    pub fn run_time_ns(&self, merged: &Merged) -> f64 {
+        let chosen = merged.dispatches.iter().filter(|d| self.admits_place_of(d));
+        chosen.map(|dispatch| dispatch.duration_ns.max(0.0)).sum()
+    }
+
+    fn admits_place_of(&self, dispatch: &Dispatch) -> bool {
+        any_or_none(&self.gpus, |gpu| *gpu == dispatch.gpu)
+            && any_or_none(&self.ranks, |rank| Some(*rank) == dispatch.rank)
+    }
+
     /// Whether each dispatch is selected. `by_id` lists the kernels' indices in the order of their ids.
     pub fn apply(&self, merged: &Merged, by_id: &[usize]) -> Result<Vec<bool>> {
         let dispatches = &merged.dispatches;
@@ -72,8 +96,7 @@ impl Filter {
         let is_selected = |dispatch: &Dispatch| {
             is_kernel_chosen[dispatch.kernel as usize]
                 && any_or_none(&self.dispatches, |ids| ids.0.contains(&dispatch.id))
-                && any_or_none(&self.gpus, |gpu| *gpu == dispatch.gpu)
-                && any_or_none(&self.ranks, |rank| Some(*rank) == dispatch.rank)
+                && self.admits_place_of(dispatch)
         };
         let selected: Vec<bool> = dispatches.iter().map(is_selected).collect();
         match selected.contains(&true) {
@@ -152,22 +175,27 @@ fn find_kernels(word: &str, kernels: &[String], by_id: &[usize]) -> Result<Vec<u
             .map(|(index, _)| *index)
             .collect()
     };
-    [
-        matching(&|name| name == word),
-        matching(&|name| name.contains(word)),
-    ]
-    .into_iter()
-    .find(|found| !found.is_empty())
-    .ok_or_else(|| {
-        let advice = match did_you_mean(word, short_names.iter().map(String::as_str)) {
-            near if near.is_empty() => format!("It has {}. ", list_some(&short_names, 5)),
-            near => near,
-        };
-        Error::new(
-            format!("no kernel's name contains `{word}`"),
-            advice + SEE_THE_LIST,
-        )
-    })
+    let without_parameters = |name: &str| names::at_detail(name, 2).replace(' ', "");
+    let criteria: [&dyn Fn(&str) -> bool; 3] = [
+        &|name| name == word,
+        &|name| name.contains(word),
+        // Vendors spell parameter types differently.
+        &|name| word.contains('(') && without_parameters(name) == without_parameters(word),
+    ];
+    criteria
+        .into_iter()
+        .map(matching)
+        .find(|found| !found.is_empty())
+        .ok_or_else(|| {
+            let advice = match did_you_mean(word, short_names.iter().map(String::as_str)) {
+                near if near.is_empty() => format!("It has {}. ", list_some(&short_names, 5)),
+                near => near,
+            };
+            Error::new(
+                format!("no kernel's name contains `{word}`"),
+                advice + SEE_THE_LIST,
+            )
+        })
 }
 
 #[cfg(test)]

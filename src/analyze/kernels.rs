@@ -70,7 +70,7 @@ fn places(order: &[usize], count: usize) -> Vec<usize> {
 }
 
 impl Kernels {
-    pub fn new(merged: &Merged, by_id: &[usize], selected: &[bool]) -> Self {
+    pub fn new(merged: &Merged, by_id: &[usize], selected: &[bool], run_ns: f64) -> Self {
         let order = by_time(merged, |row| selected[row]);
         let (ids, place_of) = (
             places(by_id, merged.kernels.len()),
@@ -107,6 +107,7 @@ impl Kernels {
                 name: merged.kernels[index].clone(),
                 short_name: short[ids[index]].clone(),
                 pct_of_time: summary.kernel.duration_ns.map(|time| 100.0 * time / total),
+                pct_of_run: summary.kernel.duration_ns.map(|time| 100.0 * time / run_ns),
                 ..summary.kernel
             });
         }

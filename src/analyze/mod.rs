@@ -14,6 +14,7 @@ mod metrics;
 pub mod names;
 pub mod report;
 mod roofline;
+mod shift;
 mod single;
 mod statistics;
 
@@ -22,6 +23,7 @@ use std::path::PathBuf;
 pub use comparison::Comparison;
 pub use device::Correction;
 pub use filter::{DispatchIds, Filter};
+pub use findings::Rules;
 pub use report::Report;
 
 use crate::config::Library;
@@ -41,6 +43,8 @@ pub struct Settings {
     pub detailed_kernels: usize,
     pub dispatches: DispatchDetail,
     pub corrections: Vec<Correction>,
+    /// One `-k` serves all recordings, so its ids are those of the first.
+    pub kernels_chosen_once: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -58,6 +62,7 @@ impl Default for Settings {
             detailed_kernels: 0,
             dispatches: DispatchDetail::None,
             corrections: Vec::new(),
+            kernels_chosen_once: false,
         }
     }
 }
@@ -77,9 +82,20 @@ pub fn analyze(
         detailed_kernels: settings.detailed_kernels.max(COMPARED_KERNELS),
         ..settings.clone()
     };
-    let runs = (recordings.iter())
-        .map(|(path, filter)| single::report(library, path, filter, &for_comparison, progress))
-        .collect::<Result<_>>()?;
+    let mut runs: Vec<Report> = Vec::new();
+    for (path, filter) in recordings {
+        let filter = match runs.first() {
+            Some(first) if settings.kernels_chosen_once => &filter.by_names_in(first),
+            _ => filter,
+        };
+        runs.push(single::report(
+            library,
+            path,
+            filter,
+            &for_comparison,
+            progress,
+        )?);
+    }
     let picked =
         (recordings.iter()).all(|(_, f)| !f.kernels.is_empty() || !f.dispatches.is_empty());
     let mut comparison = compare::compare(runs, picked);

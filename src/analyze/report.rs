@@ -81,6 +81,9 @@ pub struct Kernel {
     /// Totals of the raw counters, on a chip that has no metrics defined.
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
     pub counters: IndexMap<String, f64>,
+    /// As `pct_of_time`, but of the time before `-k` and `-d` choose from it.
+    #[serde(skip)]
+    pub pct_of_run: Option<f64>,
     #[serde(skip)]
     pub typical_launch: Option<TypicalLaunch>,
 }

@@ -136,7 +136,9 @@ fn judge(mut roofline: Roofline, time_ns: f64, roofs: &Roofs, mut gaps: Gaps) ->
         }
         (Some((_, pct)), Some(gaps)) if pct < far_below_pct => {
             roofline.missing = Some(format!("far below the roofs that were counted; {gaps}"));
-            roofline.far_below_roofs = !is_one_sided;
+            // HBM is the roof that most kernels meet first.
+            let has_hbm = matches!(roofline.bytes.get("hbm"), Some(Some(_)));
+            roofline.far_below_roofs = !is_one_sided && has_hbm;
         }
         (Some((key, pct)), _) => {
             roofline.bound = Some(key.clone());

@@ -55,7 +55,7 @@ pub fn report(
     let selected = filter
         .apply(&merged, &by_id)
         .map_err(|e| e.in_file(&recording.folder))?;
-    let mut kernels = Kernels::new(&merged, &by_id, &selected);
+    let mut kernels = Kernels::new(&merged, &by_id, &selected, filter.run_time_ns(&merged));
 
     let mut report = outline(&recording, &settled, &merged, &kernels);
     if settings.dispatches != DispatchDetail::None {
@@ -196,6 +196,9 @@ impl<'a> Task<'a> {
         report
             .warnings
             .extend(doubts::about_metrics(&report.metrics));
+        report
+            .warnings
+            .extend(doubts::about_channels(&columns, &report.metrics));
         report.provenance.roofs = roofs
             .iter()
             .map(|(key, roof)| (key.clone(), roof.source))

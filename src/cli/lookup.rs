@@ -6,6 +6,7 @@ use clap::ArgMatches;
 use comfy_table::{ContentArrangement, Table, presets};
 
 use super::console;
+use crate::analyze::Rules;
 use crate::config::Library;
 use crate::error::{Error, Result};
 use crate::metric::{Catalog, Entry};
@@ -150,7 +151,7 @@ pub fn explain(library: &Library, arch: Option<String>, word: &str) -> Result<St
     };
     let first = load(library, &arch.unwrap_or_else(|| local_arch(library)))?;
     let describe_in = |catalog: &Catalog| {
-        let entries = catalog.entries().filter(|entry| entry.is_named(word));
+        let entries = catalog.entries().filter(|entry| entry.is_within(word));
         let texts: Vec<String> = entries.map(|entry| describe(catalog, &entry)).collect();
         (!texts.is_empty()).then(|| texts.join("\n"))
     };
@@ -160,7 +161,32 @@ pub fn explain(library: &Library, arch: Option<String>, word: &str) -> Result<St
                 .iter()
                 .find_map(|arch| describe_in(&load(library, arch).ok()?))
         })
-        .ok_or_else(|| first.unknown(word))
+        .map_or_else(|| explain_rule(library, &first, word), Ok)
+}
+
+fn explain_rule(library: &Library, catalog: &Catalog, name: &str) -> Result<String> {
+    let rules = Rules::load(library, &Soc::load(library, &catalog.arch)?, catalog)?;
+    let cases = rules.named(name).map(|rule| {
+        let speedup = rule
+            .speedup
+            .iter()
+            .map(|formula| ("Gain", &formula.text[..]));
+        let rows = [("When", &rule.when.text[..])].into_iter().chain(speedup);
+        let rows = rows.chain([("Try", &rule.advice[..])]);
+        table(rows.map(|(label, text)| [label.to_owned(), one_line(text)]))
+    });
+    match cases.collect::<Vec<_>>().join("\n") {
+        cases if cases.is_empty() => Err(catalog.unknown(name)),
+        cases => Ok(format!(
+            "The finding {}, on {}\n{cases}",
+            printable(name),
+            catalog.arch
+        )),
+    }
+}
+
+fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 fn describe(
@@ -171,7 +197,6 @@ fn describe(
         metric,
     }: &Entry,
 ) -> String {
-    let one_line = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
     let normalized = if metric.normalize {
         ", divided by what -n names"
     } else {

@@ -70,9 +70,11 @@ impl Catalog {
         let files = library.files("metrics")?;
         let contents: Vec<Result<Option<MetricFile>>> =
             files.par_iter().map(|file| file.parse()).collect();
-        let mut parsed = Vec::new();
+        let (chips, mut parsed) = (library.files("soc")?, Vec::new());
         for (file, content) in files.iter().zip(contents) {
-            parsed.push((file.path.as_path(), content?.unwrap_or_default()));
+            let content = content?.unwrap_or_default();
+            Soc::check_names(&chips, content.chips(), &file.path)?;
+            parsed.push((file.path.as_path(), content));
         }
         let draft = Draft::new(&parsed, &soc.lineage)?;
 

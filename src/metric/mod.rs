@@ -25,4 +25,4 @@ pub use formula::{FIELDS, Field, Formula, Input};
 pub use program::{Program, Values};
 pub use resolve::Source;
 pub use schema::{ByChip, admits};
-pub use selection::Selection;
+pub use selection::{Selection, names_the_device};

@@ -79,6 +79,20 @@ pub fn admits(lineage: &[String], only: &[String], except: &[String]) -> bool {
     (only.is_empty() || names(only)) && !names(except)
 }
 
+impl MetricFile {
+    /// Every name in an `only` or an `except` list.
+    pub fn chips(&self) -> impl Iterator<Item = &String> {
+        let of_tables = self.tables.iter().flat_map(|table| {
+            let of_metrics = table
+                .metrics
+                .iter()
+                .flat_map(|m| m.only.iter().chain(&m.except));
+            table.only.iter().chain(&table.except).chain(of_metrics)
+        });
+        self.only.iter().chain(of_tables)
+    }
+}
+
 /// A text for all chips, or one for each.
 #[derive(Debug, Clone)]
 pub enum ByChip {

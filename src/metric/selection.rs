@@ -9,8 +9,9 @@ use crate::text::did_you_mean;
 
 /// How rocprof-compute names the roofline as a block.
 const ROOFLINE_NAMES: [&str; 3] = ["4", "roof", "roofline"];
-/// rocprof-compute's blocks of kernel times and of the device, which every report has.
-const SUMMARY_NAMES: [&str; 7] = ["0", "0.1", "0.2", "topstats", "1", "1.1", "sysinfo"];
+/// Its blocks of kernel times and of the device, which every report has.
+const SUMMARY_NAMES: [&str; 4] = ["0", "0.1", "0.2", "topstats"];
+const DEVICE_NAMES: [&str; 3] = ["1", "1.1", "sysinfo"];
 
 /// A part of the catalog: what `--roof-only`, `-b` and `--set` ask for.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -32,6 +33,10 @@ impl Selection {
     }
 }
 
+pub fn names_the_device(word: &str) -> bool {
+    is_one_of(word, &DEVICE_NAMES)
+}
+
 fn is_one_of(word: &str, names: &[&str]) -> bool {
     names.iter().any(|name| name.eq_ignore_ascii_case(word))
 }
@@ -50,7 +55,8 @@ impl Entry<'_> {
         names_channel || is_one_of(word, &[&self.metric.id, &self.metric.key])
     }
 
-    fn is_within(&self, word: &str) -> bool {
+    /// Whether `word` names this metric, its table or its block.
+    pub fn is_within(&self, word: &str) -> bool {
         self.is_named(word)
             || word == self.table.id
             || word.parse() == Ok(self.block.id)
@@ -126,6 +132,7 @@ impl Catalog {
     fn check_word(&self, word: &str) -> Result<()> {
         let known = is_one_of(word, &ROOFLINE_NAMES)
             || is_one_of(word, &SUMMARY_NAMES)
+            || names_the_device(word)
             || self.entries().any(|entry| entry.is_within(word));
         if known {
             Ok(())

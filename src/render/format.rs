@@ -158,7 +158,8 @@ pub fn judgement(verdict: Verdict) -> &'static str {
 
 /// "up to 1.30× faster, saving 12.0% of all kernel time", where it can be derived.
 pub fn gain(finding: &Finding) -> Option<String> {
-    let speedup = format!("up to {}× faster", number(finding.max_speedup?));
+    let speedup = finding.max_speedup.filter(|speedup| *speedup > 1.0)?;
+    let speedup = format!("up to {}× faster", number(speedup));
     Some(match finding.max_saving_pct {
         Some(saving) => format!("{speedup}, saving {} of all kernel time", percent(saving)),
         None => speedup,

@@ -1,12 +1,13 @@
 //! From an architecture's name to its chip, through the files that it extends.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use super::Soc;
 use super::file::ChipFile;
 use crate::config::{ConfigFile, Library};
 use crate::error::{Error, Result};
-use crate::text::did_you_mean;
+use crate::text::{did_you_mean, list_some};
 
 impl Soc {
     pub fn architectures(library: &Library) -> Result<Vec<String>> {
@@ -22,6 +23,21 @@ impl Soc {
             }
         }
         Ok(architectures)
+    }
+
+    /// Refuses a name in `file` that is none of these chip files', as it would match nothing.
+    pub fn check_names<'a>(
+        chips: &[ConfigFile],
+        mut names: impl Iterator<Item = &'a String>,
+        file: &Path,
+    ) -> Result<()> {
+        let known: BTreeSet<&str> = chips.iter().map(ConfigFile::stem).collect();
+        let Some(unknown) = names.find(|name| !known.contains(name.as_str())) else {
+            return Ok(());
+        };
+        let cause = format!("`only` or `except` names `{unknown}`, which is no chip");
+        let advice = format!("Choose from {}.", list_some(known, usize::MAX));
+        Err(Error::new(cause, advice).in_file(file))
     }
 
     /// `None` for an architecture that has no file.

@@ -5,6 +5,9 @@ use serde::Deserialize;
 use super::file::Figures;
 use super::{Device, Soc};
 
+/// Every roof's name is one of these, or begins with one and an underscore.
+pub const ROOF_FAMILIES: [&str; 6] = ["hbm", "l2", "l1", "lds", "valu", "matrix"];
+
 /// By roof. The `per_` figures are bytes or operations per clock.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -146,3 +146,31 @@ fn the_metric_that_moved_is_named_and_a_missing_one_has_no_change() {
         json!([5, null, null])
     );
 }
+
+#[test]
+fn one_kernel_id_means_the_same_kernel_though_a_regression_reorders_them() {
+    let before = timed(&[("a(int const*)", &[1000]), ("b(int const*)", &[900])]);
+    let after = timed(&[("a(const int *)", &[1000]), ("b(const int *)", &[1170])]);
+    let run = compare(&before, &after, &["-k", "1", "--fail-above", "10"]).exits(4);
+    assert_close(&change(&run, "b(int const*)")["change_pct"], 30.0, 1e-9);
+    compare(&before, &after, &["-k", "0", "--fail-above", "10"]).exits(0);
+}
+
+#[test]
+fn many_slow_launches_trip_the_gate_and_one_stall_does_not() {
+    let before = timed(&[("a", &[100; 30])]);
+    let every_third = timed(&[("a", &[100, 100, 400].repeat(10))]);
+    let run = compare(&before, &every_third, &["--fail-above", "10"]).exits(4);
+    assert_close(&change(&run, "a")["after"]["launch_ns"], 200.0, 1e-9);
+    let stalled = timed(&[("a", &[100; 29]), ("a", &[90_000])]);
+    compare(&before, &stalled, &["--fail-above", "10"]).exits(0);
+}
+
+#[test]
+fn a_kernel_that_lost_its_times_is_no_gain_and_passes_no_gate() {
+    let before = timed(&[("a", &[100]), ("b", &[100])]);
+    let after = timed(&[("a", &[100]), ("b", &[0])]);
+    let run = compare(&before, &after, &["--fail-above", "10"]).exits(1);
+    assert!(run.json()["changes"][0]["duration_change_pct"].is_null());
+    run.complains("cannot judge b");
+}

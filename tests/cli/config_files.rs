@@ -4,7 +4,8 @@ use std::fs;
 
 use tempfile::TempDir;
 
-use crate::support::{Finished, finish, isolated};
+use crate::support::invented::{launch, merged};
+use crate::support::{Finished, analyze, finish, isolated};
 
 /// Plans a roofline for the chip `mine`, in at most 300 MB of memory.
 fn plan_for_chip(text: &str) -> Finished {
@@ -47,5 +48,37 @@ fn a_file_past_a_limit_is_refused_in_little_memory() {
             .exits(1)
             .complains("mine.yaml")
             .complains(limit);
+    }
+}
+
+#[test]
+fn a_name_that_would_match_nothing_is_refused() {
+    let recording = merged(&[launch("k", 100)]);
+    for (file, text, cause) in [
+        (
+            "metrics/a.yaml",
+            "only: [gfx94]",
+            "`gfx94`, which is no chip",
+        ),
+        (
+            "rules/a.yaml",
+            "rules: [{name: short_kernel, when: null}]",
+            "no rule `short_kernel`",
+        ),
+        (
+            "soc/gfx942.yaml",
+            "peaks: {fixed: {hmb: 1000}}",
+            "hmb is no roof",
+        ),
+    ] {
+        let folder = TempDir::new().unwrap();
+        let path = folder.path().join(file);
+        fs::create_dir(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+        let flags = ["--config-dir", folder.path().to_str().unwrap()];
+        analyze(recording.path(), &flags)
+            .exits(1)
+            .complains(file)
+            .complains(cause);
     }
 }

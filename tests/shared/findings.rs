@@ -59,7 +59,7 @@ fn a_plain_copy_and_tuned_matrix_products_raise_no_alarm() {
 
 #[test]
 fn mixbench_is_near_a_roof_at_both_ends() {
-    for (iterations, roof) in [(1, "hbm"), (512, "valu_f64")] {
+    for (iterations, roof) in [(1, "HBM"), (512, "FP64 vector")] {
         let found = findings(
             "mi200-mixbench",
             &format!("<double, 256, 8u, {iterations}u>"),

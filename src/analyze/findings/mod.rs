@@ -9,6 +9,7 @@ use rayon::prelude::*;
 pub use rules::Rules;
 
 use super::columns::Columns;
+use super::doubts::is_damaged;
 use super::groups::{Groups, finite};
 use super::kernels::Kernels;
 use super::report::{Finding, Kernel};
@@ -16,15 +17,12 @@ use crate::ceilings::Roofs;
 use crate::metric::Formula;
 use rules::Rule;
 
-/// Counters that put a kernel this far above a roof are damaged, and evidence of nothing.
-const IMPOSSIBLE_PCT_OF_ROOF: f64 = 300.0;
-
 type Fact = fn(&Kernel) -> Option<f64>;
 
 /// What a rule's formulas know of a kernel, beside its counters.
 const FACTS: [(&str, Fact); 3] = [
     ("launches", |kernel| Some(kernel.dispatches as f64)),
-    ("pct_of_time", |kernel| kernel.pct_of_time),
+    ("pct_of_time", |kernel| kernel.pct_of_run),
     ("pct_of_roof", |kernel| kernel.roofline.pct_of_roof),
 ];
 /// The rule's own `speedup`, held to the roofs.
@@ -106,7 +104,7 @@ impl<'a> Examiner<'a> {
                     .fill(numbers, kernel.roofline.bound.as_deref())?,
                 advice: rule.advice.clone(),
                 max_speedup,
-                max_saving_pct: (max_speedup.zip(kernel.pct_of_time))
+                max_saving_pct: (max_speedup.zip(kernel.pct_of_run))
                     .map(|(speedup, share)| share * (1.0 - 1.0 / speedup)),
             })
         };
@@ -148,8 +146,4 @@ impl<'a> Examiner<'a> {
     fn unknown(&self) -> Vec<f64> {
         vec![f64::NAN; self.kernels.len()]
     }
-}
-
-fn is_damaged(kernel: &Kernel) -> bool {
-    kernel.roofline.pct_of_roof > Some(IMPOSSIBLE_PCT_OF_ROOF)
 }

@@ -1,5 +1,6 @@
 //! The files in `configs/rules`, read for one chip.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use indexmap::IndexMap;
@@ -11,11 +12,9 @@ use super::{FACTS, MAX_SPEEDUP};
 use crate::config::Library;
 use crate::error::{Error, Result};
 use crate::metric::{ByChip, Catalog, Formula, Source, admits};
-use crate::soc::Soc;
+use crate::soc::{ROOF_FAMILIES, Soc};
 use crate::text::did_you_mean;
 
-/// What `relieves` and `explained_by` may name. Each stands for all roofs that begin with it.
-const ROOF_FAMILIES: [&str; 6] = ["hbm", "l2", "l1", "lds", "valu", "matrix"];
 /// The key of `explained_by` for a kernel that no roof limits.
 pub const NO_ROOF: &str = "none";
 
@@ -25,6 +24,24 @@ struct RuleFile {
     only: Vec<String>,
     rules: Vec<RuleEntry>,
     explained_by: IndexMap<String, Vec<String>>,
+}
+
+impl RuleFile {
+    /// Adds its rules to those of earlier files, which alone it can turn off.
+    fn declare(&self, names: &mut BTreeSet<String>) -> Result<()> {
+        for RuleEntry { name, when, .. } in &self.rules {
+            if matches!(when, ByChip::All(None)) && !names.contains(name) {
+                let near = did_you_mean(name, names.iter().map(String::as_str));
+                let cause = format!("there is no rule `{name}` to turn off");
+                return Err(Error::new(
+                    cause,
+                    near + "The manual's page on findings lists the rules.",
+                ));
+            }
+            names.insert(name.clone());
+        }
+        Ok(())
+    }
 }
 
 #[derive(Deserialize)]
@@ -66,9 +83,18 @@ pub struct Rule {
 impl Rules {
     /// A later file's rules replace all earlier ones of the same name.
     pub fn load(library: &Library, soc: &Soc, catalog: &Catalog) -> Result<Self> {
-        let mut rules = Self::default();
+        let (mut rules, mut names) = (Self::default(), BTreeSet::new());
+        let chips = library.files("soc")?;
         for file in library.files("rules")? {
             let content = file.parse::<Option<RuleFile>>()?.unwrap_or_default();
+            let of_rules = content
+                .rules
+                .iter()
+                .flat_map(|r| r.only.iter().chain(&r.except));
+            Soc::check_names(&chips, content.only.iter().chain(of_rules), &file.path)?;
+            content
+                .declare(&mut names)
+                .map_err(|error| error.in_file(&file.path))?;
             if admits(&soc.lineage, &content.only, &[]) {
                 let reader = Reader {
                     file: &file.path,
@@ -103,6 +129,11 @@ impl Rules {
         });
         let suggestions = self.explained_by.values().flatten();
         of_rules.chain(suggestions.filter_map(|suggestion| suggestion.probe.as_ref()))
+    }
+
+    /// The cases of one rule.
+    pub fn named(&self, name: &str) -> impl Iterator<Item = &Rule> {
+        self.list.iter().filter(move |rule| rule.name == name)
     }
 
     /// Whether the rule's finding is dropped beside one that promises more.
@@ -147,7 +178,7 @@ impl Reader<'_> {
         else {
             return Err(whole.error(
                 "it needs both `message` and `advice`",
-                "Say what the evidence is, and what to try.",
+                "Say what the evidence is, and what to try. A rule replaces a built-in one whole.",
             ));
         };
         if let Some(unknown) =
@@ -201,8 +232,6 @@ fn choose_a_family(unknown: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use std::collections::BTreeSet;
-
     use super::*;
 
     #[test]

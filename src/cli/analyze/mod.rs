@@ -14,16 +14,16 @@ use outputs::Outputs;
 
 use super::chart_flags::ChartFlags;
 use super::{Context, SLOWER, SUCCESS, console};
-use crate::analyze::comparison::RunChange;
+use crate::analyze::comparison::{RunChange, Verdict};
 use crate::analyze::{self, Analysis, DispatchDetail, Filter, Settings};
 use crate::error::{Error, Result};
 use crate::files;
-use crate::metric::Selection;
+use crate::metric::{Selection, names_the_device};
 use crate::recording;
 use crate::render::chart::{self, ImageFormat};
 use crate::render::html::DETAILED_KERNELS;
 use crate::render::terminal::{self, Content, TimeUnit, View};
-use crate::text::counted;
+use crate::text::{counted, list_some};
 
 const DEFAULT_ROOT: &str = "workloads";
 
@@ -38,7 +38,7 @@ pub fn run(flags: &AnalyzeArgs, matches: &ArgMatches, context: &Context) -> Resu
     let outputs = Outputs::new(flags)?;
     let recordings = recordings(flags, matches, context)?;
     outputs.keep_out_of(recordings.iter().map(|(path, _)| path))?;
-    let analysis = analysis(context, &recordings, &settings(flags, &outputs))?;
+    let analysis = analysis(context, &recordings, &settings(flags, matches, &outputs))?;
     outputs.write(
         &analysis,
         &view(flags, &outputs),
@@ -147,7 +147,7 @@ where
     }
 }
 
-fn settings(flags: &AnalyzeArgs, outputs: &Outputs) -> Settings {
+fn settings(flags: &AnalyzeArgs, matches: &ArgMatches, outputs: &Outputs) -> Settings {
     let has_page = outputs.format == Format::Html || outputs.report.is_some();
     let holds_everything = flags.all
         || flags.per_kernel
@@ -172,6 +172,8 @@ fn settings(flags: &AnalyzeArgs, outputs: &Outputs) -> Settings {
             detail => detail,
         },
         corrections: flags.specs_correction.clone(),
+        kernels_chosen_once: (matches.get_occurrences::<String>("kernel"))
+            .is_some_and(|given| given.count() == 1),
     }
 }
 
@@ -210,6 +212,7 @@ fn view(flags: &AnalyzeArgs, outputs: &Outputs) -> View {
         descriptions: flags.include_cols.contains(&ExtraColumn::Description),
         name_detail: flags.kernel_verbose,
         per_kernel: flags.per_kernel,
+        device: flags.all || flags.block.iter().any(|word| names_the_device(word)),
         ..if outputs.is_for_terminal() {
             terminal_view()
         } else {
@@ -243,5 +246,21 @@ fn gate(comparison: &analyze::Comparison, limit_pct: Option<f64>) -> Result<u8> 
             "{name} is {pct:.1} % slower in {run}, past the limit of {limit_pct} %"
         ));
     }
-    Ok(if slower.is_empty() { SUCCESS } else { SLOWER })
+    if !slower.is_empty() {
+        return Ok(SLOWER);
+    }
+    let kernels = comparison.changes.iter().flat_map(|run| &run.kernels);
+    let untimed: Vec<&String> = (kernels.filter(|kernel| kernel.verdict == Verdict::Untimed))
+        .map(|kernel| &kernel.short_name)
+        .collect();
+    match untimed.is_empty() {
+        true => Ok(SUCCESS),
+        false => Err(Error::new(
+            format!(
+                "--fail-above cannot judge {}: a run has no times for it",
+                list_some(untimed, 3)
+            ),
+            "Use the files as the profiler wrote them, or choose the other kernels with -k.",
+        )),
+    }
 }

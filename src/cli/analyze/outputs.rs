@@ -36,6 +36,10 @@ fn ending(path: &Path) -> String {
 impl Outputs {
     pub fn new(flags: &AnalyzeArgs) -> Result<Self> {
         let named = flags.output.as_deref().or(flags.output_name.as_deref());
+        if let Some(path) = named.filter(|path| image(path).is_ok()) {
+            let refusal = Error::usage("-o writes no images", "--plot draws the roofline.");
+            return Err(refusal.in_file(path));
+        }
         let format = flags
             .output_format
             .unwrap_or(match named.map(ending).as_deref() {

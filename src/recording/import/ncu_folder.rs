@@ -52,10 +52,26 @@ impl NcuFiles {
         };
         let kept: Vec<bool> = (0..outputs.len()).map(belongs).collect();
         let kept = outputs.into_iter().zip(kept).filter(|(_, kept)| *kept);
-        let (passes, devices): (Vec<_>, Vec<_>) =
+        let (mut passes, devices): (Vec<_>, Vec<_>) =
             kept.map(|(output, _)| (output.pass, output.device)).unzip();
+        warn_of_all_l2_traffic(&mut passes);
         let devices = devices.into_iter().flatten();
         Ok((passes, devices.max_by_key(|device| device.specs.len())))
+    }
+}
+
+fn warn_of_all_l2_traffic(passes: &mut [Pass]) {
+    let (requested, all) = ("lts__t_sectors_srcunit_tex.sum", "lts__t_bytes.sum");
+    let with = |name| {
+        passes
+            .iter()
+            .position(|pass| pass.counters.contains_key(name))
+    };
+    if let (None, Some(index)) = (with(requested), with(all)) {
+        passes[index].warnings.push(format!(
+            "L2 bytes come from {all}, which includes what the two halves of L2 pass to each \
+             other, and can read half as much again as rcompute's own {requested}."
+        ));
     }
 }
 

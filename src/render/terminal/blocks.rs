@@ -9,6 +9,9 @@ use crate::render::format::{self, MISSING};
 use crate::render::hierarchy::{Hierarchy, is_of_a_link};
 
 pub fn write(page: &mut Page, report: &Report) {
+    if page.view.device && !report.device.specs.is_empty() {
+        device(page, report);
+    }
     let detailed: Vec<_> = (report.kernels.iter())
         .filter(|kernel| page.view.per_kernel && !kernel.metrics.is_empty())
         .collect();
@@ -26,6 +29,25 @@ pub fn write(page: &mut Page, report: &Report) {
         banner(page, '=', &title);
         blocks(page, report, &kernel.metrics);
     }
+}
+
+fn device(page: &mut Page, report: &Report) {
+    let (specs, repaired) = (&report.device.specs, &report.provenance.repaired);
+    let note = |name: &String| {
+        if repaired.contains(name) {
+            "repaired"
+        } else {
+            ""
+        }
+        .to_owned()
+    };
+    banner(page, '─', "1. System info");
+    page.heading(&format::device(&report.device), &format::data_tags(report));
+    page.table(Grid(vec![
+        Column::words("Spec", specs.keys().cloned()),
+        Column::numbers("Value", specs.values().map(f64::to_string)),
+        Column::words("", specs.keys().map(note)),
+    ]));
 }
 
 /// A title between two runs of `rule`.

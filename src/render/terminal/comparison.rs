@@ -181,7 +181,10 @@ impl<'a> Pair<'a> {
                 && (hidden_block.is_none() || metric.info.channel.is_none())
             {
                 let table = &metric.info.table;
-                let title = format!("{} {}: {}", table.id, table.block_name, table.name);
+                let title = match table.name == table.block_name {
+                    true => format!("{} {}", table.id, table.name),
+                    false => format!("{} {}: {}", table.id, table.block_name, table.name),
+                };
                 tables.entry(title).or_default().push(change);
             }
         }

@@ -58,6 +58,8 @@ pub struct View {
     pub name_detail: Option<u8>,
     /// `--per-kernel`: the blocks of each kernel that carries metrics, instead of the pooled ones.
     pub per_kernel: bool,
+    /// Whether the blocks begin with the device's figures.
+    pub device: bool,
 }
 
 pub fn text(analysis: &Analysis, view: &View) -> String {

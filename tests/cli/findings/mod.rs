@@ -283,6 +283,14 @@ fn short_kernels_count_when_there_are_many() {
 }
 
 #[test]
+fn choosing_a_kernel_does_not_enlarge_its_share_of_the_run() {
+    let mut launches = vec![launch("tiny", 4000).reading(1e4); 200];
+    launches.push(launch("long", 7_200_000).reading(1e4));
+    let report = analyze_json(merged(&launches).path(), &["-k", "tiny"]);
+    assert_close(&findings(&report)[0]["max_saving_pct"], 5.0, 1e-9);
+}
+
+#[test]
 fn a_kernel_near_a_roof_has_little_to_gain_unless_its_work_is_waste() {
     let lines = (0.9 * 5324.8 * 100_000.0 - 16_777_216.0) / 128.0;
     assert_finds(
@@ -341,7 +349,7 @@ fn a_user_adds_a_rule_and_turns_another_off() {
     let report = with_own_rules(&conflicted(0.5), own).exits(0).json();
     assert_eq!(rules(&report), ["wide_groups"]);
     let finding = &findings(&report)[0];
-    assert_eq!(finding["message"], "Groups of 256 take 100 µs under hbm.");
+    assert_eq!(finding["message"], "Groups of 256 take 100 µs under HBM.");
     assert_close(&finding["max_speedup"], 7.93, 0.01);
 }
 

@@ -86,15 +86,13 @@ pub fn draw(figure: &mut Figure, runs: &[Report], tracks: &Tracks) {
     }
     figure.bottom += 8.0;
     unplotted(figure, "Not plotted", rest);
-    for (track, _) in tracks
-        .featured()
-        .filter(|(track, _)| !track.absent_from.is_empty())
-    {
-        let runs = track.absent_from.join(", ");
-        figure.note(&format!(
-            "{} is not plotted for {runs}: {}.",
-            track.tag, track.reason
-        ));
+    let featured = tracks.featured().map(|(track, _)| track);
+    let partly_absent = featured.filter(|track| !track.absent_from.is_empty());
+    let by_cause = partly_absent.map(|track| ((&track.absent_from, &track.reason), &*track.tag));
+    for ((runs, reason), tags) in format::grouped(by_cause) {
+        let verb = if tags.len() == 1 { "is" } else { "are" };
+        let (tags, runs) = (tags.join(", "), runs.join(", "));
+        figure.note(&format!("{tags} {verb} not plotted for {runs}: {reason}."));
     }
 }
 

@@ -135,9 +135,10 @@ impl<'a> Marks<'a> {
             self.ties
                 .push((point(left, at.y), point(right, at.y), colour));
         }
-        for pair in spots.windows(2).filter(|pair| pair[0][0].hollow) {
-            for before in &pair[0] {
-                let after = pair[1].iter().find(|after| after.level == before.level);
+        // Every later run is held against the first.
+        for later in spots.iter().skip(1).filter(|_| spots[0][0].hollow) {
+            for before in &spots[0] {
+                let after = later.iter().find(|after| after.level == before.level);
                 self.arrows.extend(after.map(|after| (*before, *after)));
             }
         }

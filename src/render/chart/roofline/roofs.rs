@@ -63,6 +63,10 @@ pub fn choose<'a>(runs: &'a [Report], tracks: &Tracks, options: &RooflineOptions
     };
     let mut all: Vec<Roof> = Vec::new();
     for (age, report) in runs.iter().rev().enumerate() {
+        let run = runs.len() - 1 - age;
+        if !tracks.spots().any(|spot| spot.run == run) {
+            continue;
+        }
         let earlier_run = (age > 0).then_some(report.name.as_str());
         let wanted = report
             .roofs
