@@ -63,28 +63,47 @@ pub fn rooflines(
         .collect()
 }
 
-/// Where only some dispatches are counted, their rate stands for the whole time.
+/// Where only some dispatches are both counted and timed, their rate stands for the whole time.
 fn totals(formula: &Formula, columns: &Columns, groups: &Groups, times: &[f64]) -> Totals {
     let bound = columns
         .bind(formula, None)
         .map_err(|missing| missing.reason)?;
     let values = groups.per_dispatch(&bound);
     let durations = columns.field(Field::Duration);
-    let counted = groups.fold((0.0, 0.0, 0), |(sum, time, count), row| {
+    let sums = groups.fold([Sum::default(); 2], |[counted, timed], row| {
         if !values[row].is_nan() {
-            *sum += values[row];
-            *time += durations[row].max(0.0);
-            *count += 1;
+            counted.add(values[row], 0.0);
+            if durations[row] > 0.0 {
+                timed.add(values[row], durations[row]);
+            }
         }
     });
-    Ok((counted.into_iter().zip(groups.sizes()).zip(times))
-        .map(|(((sum, counted_time, count), &size), time)| match count {
-            0 => None,
-            _ if count == size => finite(sum),
-            _ if counted_time > 0.0 => finite(sum * time / counted_time),
-            _ => finite(sum * size as f64 / count as f64),
-        })
+    Ok((sums.into_iter().zip(groups.sizes()).zip(times))
+        .map(
+            |(([counted, timed], &size), time)| match (counted.count, timed.count) {
+                (0, _) => None,
+                (all, 0) if all == size => finite(counted.value),
+                (some, 0) => finite(counted.value * size as f64 / some as f64),
+                (_, all) if all == size => finite(timed.value),
+                _ => finite(timed.value * time / timed.time),
+            },
+        )
         .collect())
+}
+
+#[derive(Clone, Copy, Default)]
+struct Sum {
+    value: f64,
+    time: f64,
+    count: usize,
+}
+
+impl Sum {
+    fn add(&mut self, value: f64, time: f64) {
+        self.value += value;
+        self.time += time;
+        self.count += 1;
+    }
 }
 
 /// What is not known of a kernel's work.

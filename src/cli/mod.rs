@@ -221,7 +221,19 @@ fn dispatch(Arguments { mode, general }: Arguments, matches: &ArgMatches) -> Res
 
 fn completions(shell: clap_complete::Shell) -> String {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Arguments::command(), "rcompute", &mut script);
+    let all = Arguments::command();
+    let shown = all.get_subcommands().filter(|mode| !mode.is_hide_set());
+    // The generators offer hidden modes too.
+    let command = clap::Command::new("rcompute")
+        .version(env!("CARGO_PKG_VERSION"))
+        .disable_version_flag(true)
+        .args(all.get_arguments());
+    clap_complete::generate(
+        shell,
+        &mut command.subcommands(shown),
+        "rcompute",
+        &mut script,
+    );
     String::from_utf8_lossy(&script).into_owned()
 }
 
@@ -230,7 +242,19 @@ fn manual() -> String {
     let command = Arguments::command();
     let mut page = Vec::new();
     let mut render = || -> std::io::Result<()> {
-        clap_mangen::Man::new(command.clone()).render(&mut page)?;
+        let general = clap_mangen::Man::new(command.clone());
+        general.render_title(&mut page)?;
+        general.render_name_section(&mut page)?;
+        general.render_synopsis_section(&mut page)?;
+        general.render_options_section(&mut page)?;
+        let mut extra = Vec::new();
+        general.render_extra_section(&mut extra)?;
+        let extra = String::from_utf8_lossy(&extra);
+        page.extend(
+            extra
+                .replace(".SH EXTRA", ".SH \"EXAMPLES AND EXIT STATUS\"")
+                .bytes(),
+        );
         for mode in command.get_subcommands().filter(|mode| !mode.is_hide_set()) {
             page.extend(format!(".SH \"RCOMPUTE {}\"\n", mode.get_name().to_uppercase()).bytes());
             let mut sections = Vec::new();

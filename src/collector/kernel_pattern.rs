@@ -33,6 +33,12 @@ pub fn check_kernel_pattern(text: &str) -> Result<()> {
 }
 
 fn is_regex(text: &str) -> bool {
+    // This engine also has Unicode classes, `\x{41}`, `a{1, 2}` and repeated anchors.
+    let own_forms =
+        Regex::new(r"\\[pP]|\\[xuU]\{|\{[\d,]* [\d, ]*\}|(^|[^\\\[])([$^]|\\[bB])[*+?{]");
+    if own_forms.expect("a valid pattern").is_match(text) {
+        return false;
+    }
     // Look-ahead is the one form that the profilers have and this engine lacks.
     Regex::new(&text.replace("(?=", "(?:").replace("(?!", "(?:")).is_ok()
 }
@@ -64,6 +70,14 @@ mod tests {
         assert!(finds("copy(double*, int)", "void copy(double*, int)"));
         assert!(finds("copy(double", "void copy(double*, int)"));
         assert!(!finds("copy(float", "void copy(double*, int)"));
+    }
+
+    #[test]
+    fn a_form_that_only_this_engine_has_is_taken_as_it_stands() {
+        for text in ["^*gemm", "a{1, 2}", r"gemm\p{L}", r"\x{41}"] {
+            assert_eq!(kernel_regex(&[text.into()]), escape(text));
+        }
+        assert!(finds("a[^*]{1,2}$", "abc"));
     }
 
     #[test]

@@ -80,6 +80,16 @@ pub trait Collector: Sync {
         true
     }
 
+    /// Whether each process writes its own files as it exits, and nothing of the profiler outlives it.
+    fn writes_in_each_process(&self) -> bool {
+        false
+    }
+
+    /// Whether every process that began to write its results got to their end.
+    fn finished_writing(&self, _job: &Job) -> bool {
+        true
+    }
+
     /// Whether every counter of a pass is to be expected on every dispatch.
     fn fills_every_dispatch(&self) -> bool {
         true

@@ -41,6 +41,10 @@ impl ConfigFile {
         let mut cause = error.to_string();
         let mut place = self.path.display().to_string();
         let mut advice = "Correct the YAML at that place.";
+        if cause == "repetition limit exceeded" {
+            cause = "with its aliases written out, it would pass the limit".to_owned();
+            advice = "Use fewer aliases of aliases.";
+        }
         if let Some(location) = error.location() {
             let (line, column) = (location.line(), location.column());
             cause = cause.replacen(&format!(" at line {line} column {column}"), "", 1);

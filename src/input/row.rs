@@ -64,6 +64,17 @@ impl<'a> Row<'a> {
         }
     }
 
+    /// A number that cannot be negative.
+    #[inline]
+    pub fn count(&self, column: Column) -> Result<Option<f64>> {
+        let value = self.number(column)?;
+        if value.is_some_and(|value| value < 0.0) {
+            self.doubt(column, "but a count cannot be negative, so it is not used");
+            return Ok(None);
+        }
+        Ok(value)
+    }
+
     #[inline]
     pub fn integer(&self, column: Column) -> Result<Option<u64>> {
         match number::plain_integer(self.without_quotes(column)) {

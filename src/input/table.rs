@@ -32,7 +32,7 @@ impl Table {
             let cause = match path.metadata().map(|metadata| metadata.len()) {
                 Ok(0) => "the file is empty".to_owned(),
                 _ => format!(
-                    "no line is a header with columns such as {}",
+                    "no line in its first 256 KiB is a header with columns such as {}",
                     known[..known.len().min(3)].join(", ")
                 ),
             };

@@ -94,7 +94,7 @@ impl Layout {
                 "the row has {} where the header has {columns}",
                 counted(count, "field")
             ),
-            _ => "a quote is never closed".to_owned(),
+            _ => "a quote is never closed, or not within 64 KiB".to_owned(),
         };
         match record.shape {
             Shape::Ragged(count) if count > columns => Error::new(

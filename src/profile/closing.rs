@@ -16,8 +16,11 @@ const SHOWN_LINES: usize = 3;
 pub enum NextStep {
     /// The same command line with `--resume` and these flags.
     Resume(Vec<String>),
-    /// The same with `--resume`, in a changed environment.
-    ResumeWith(EnvironmentChanges),
+    /// The same with `--resume`, and without some injected libraries.
+    ResumeWithout {
+        environment: EnvironmentChanges,
+        preloads: Vec<String>,
+    },
     MoreControlRuns,
     /// The same with `--overwrite`, once the advice has been followed.
     StartAgain,
@@ -25,6 +28,13 @@ pub enum NextStep {
     RunAlone,
     Doctor,
     Analyze,
+}
+
+impl NextStep {
+    pub(super) fn with_more_time(seconds: f64) -> Self {
+        let longer = (seconds * 4.0).ceil() as u64;
+        Self::Resume(vec!["--pass-timeout".into(), longer.to_string()])
+    }
 }
 
 #[derive(Debug)]
@@ -134,14 +144,14 @@ fn saved(ledger: &Ledger, folder: &Path) -> String {
 }
 
 fn usual_step(ledger: &Ledger, settings: &Settings, failure: Option<&Attempt>) -> NextStep {
-    let resume = |flag: &str, value: u64| NextStep::Resume(vec![flag.into(), value.to_string()]);
     match failure {
         _ if ledger.missing().is_empty() => NextStep::Analyze,
         _ if supervise::interrupted().is_some() => NextStep::Resume(Vec::new()),
-        Some(hang) if hang.outcome == Outcome::Hang => {
-            resume("--pass-timeout", (hang.seconds * 4.0).ceil() as u64)
+        Some(hang) if hang.outcome == Outcome::Hang => NextStep::with_more_time(hang.seconds),
+        Some(_) => {
+            let retries = u64::from(settings.retries) * 2 + 1;
+            NextStep::Resume(vec!["--retries".into(), retries.to_string()])
         }
-        Some(_) => resume("--retries", u64::from(settings.retries) * 2 + 1),
         None => NextStep::Resume(Vec::new()),
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::NextStep;
 use crate::recording::folder::Part;
-use crate::recording::manifest::{Attempt, Manifest, Outcome, PassRecord, SetAside};
+use crate::recording::manifest::{Attempt, Manifest, PassRecord, SetAside};
 use crate::soc::Soc;
 use crate::supervise::scaled;
 
@@ -46,9 +46,9 @@ impl Ledger {
         trace.chain(passes.map(|(index, record)| (Part::Pass(index), record)))
     }
 
-    /// Those without data, or with only what was saved from a hang.
+    /// Those without data, or with only what was saved from a failed run.
     pub fn missing(&self) -> Vec<Part> {
-        let is_salvage = |kept: &Attempt| kept.cut_short && kept.outcome == Outcome::Hang;
+        let is_salvage = |kept: &Attempt| kept.cut_short && kept.failed();
         let lacks_data = |(part, record): &(Part, &PassRecord)| {
             let has_work = *part == Part::Trace || !record.counters.is_empty();
             has_work && (record.file.is_none() || record.kept().is_some_and(is_salvage))

@@ -14,7 +14,7 @@ use super::verdict::Judged;
 use super::{NextStep, Session, entry};
 use crate::error::{Error, Result};
 use crate::recording::folder::Part;
-use crate::recording::manifest::{ControlRun, Outcome, Reaction, Sampling};
+use crate::recording::manifest::{Attempt, ControlRun, Outcome, Reaction, Sampling};
 use crate::supervise;
 use crate::text::{counted, list_some};
 
@@ -56,7 +56,18 @@ impl<'s, 'a> Recovery<'s, 'a> {
     /// Gives the part another attempt, gives it up or halts the profile.
     pub fn attend(&mut self, part: Part, lane: Lane) -> Result<()> {
         let session = self.session;
-        if self.ladder.is_some() {
+        let faulty_gpu = faulty_gpu(&session.ledger());
+        if let Some(gpu) = faulty_gpu {
+            let ledger = &mut *session.ledger();
+            session.abandon(
+                ledger,
+                Some(gpu),
+                "every pass failed on it, while others worked",
+            );
+            for part in std::mem::take(&mut ledger.troubled) {
+                ledger.enqueue(part, session.attempts_per_pass());
+            }
+        } else if self.ladder.is_some() {
             self.sample_less(&mut session.ledger(), part);
         } else if self.runs_left == 0 || part == Part::Trace {
             give_up(&mut session.ledger(), part);
@@ -145,7 +156,20 @@ impl<'s, 'a> Recovery<'s, 'a> {
             self.keep_trace()?;
         }
         let ledger = &mut *session.ledger();
+        let last_control = ledger.manifest.controls.last();
+        let timed_out = last_control.is_some_and(|run| run.attempt.outcome == Outcome::Hang);
+        let timeout = session.settings.pass_timeout.filter(|_| timed_out);
         let sentence = match cause {
+            Cause::Command | Cause::Profiler if let Some(timeout) = timeout => {
+                ledger.halt(NextStep::with_more_time(timeout.as_secs_f64()));
+                let how = match cause {
+                    Cause::Command => "without any profiler",
+                    _ => "under a mere kernel trace",
+                };
+                format!(
+                    "even {how}, the command takes longer than --pass-timeout: it hangs, or the limit is too short"
+                )
+            }
             Cause::Command => {
                 ledger.halt(NextStep::RunAlone);
                 "the command also fails without any profiler, twice in a row".to_owned()
@@ -155,7 +179,12 @@ impl<'s, 'a> Recovery<'s, 'a> {
                 "the command runs alone, but fails under the profiler even with no counters".into()
             }
             Cause::Libraries(indices) => {
-                ledger.halt(NextStep::ResumeWith(without(&session.injected, &indices)));
+                let preloads = indices.iter().map(|&index| &session.injected[index]);
+                let preloads = preloads.filter(|library| library.variable == "--preload");
+                ledger.halt(NextStep::ResumeWithout {
+                    environment: without(&session.injected, &indices),
+                    preloads: preloads.map(|library| library.name.clone()).collect(),
+                });
                 let names = name_libraries(&session.injected, &indices);
                 format!(
                     "the fault comes with the injected library {names}, and goes away without it"
@@ -263,6 +292,23 @@ fn describe_sampling(sampling: Sampling) -> String {
         "{SAMPLED}, from the first {launches} of each kernel{}",
         stop.unwrap_or_default()
     )
+}
+
+/// One of `--gpus` on which several passes failed and none worked, while another GPU has a good one.
+fn faulty_gpu(ledger: &Ledger) -> Option<u32> {
+    let parts_on = |gpu: u32, failed: bool| {
+        let counts = |attempt: &Attempt| attempt.gpu == Some(gpu) && attempt.failed() == failed;
+        let records = ledger.parts().map(|(_, record)| record);
+        records
+            .filter(|record| record.attempts.iter().any(counts))
+            .count()
+    };
+    let attempts = ledger.parts().flat_map(|(_, record)| &record.attempts);
+    let mut gpus: BTreeSet<u32> = attempts.filter_map(|attempt| attempt.gpu).collect();
+    gpus.retain(|gpu| !ledger.sick_gpus.contains(&Some(*gpu)));
+    gpus.iter().find(|&&gpu| parts_on(gpu, false) > 0)?;
+    gpus.into_iter()
+        .find(|&gpu| parts_on(gpu, true) > 1 && parts_on(gpu, false) == 0)
 }
 
 fn give_up(ledger: &mut Ledger, part: Part) {

@@ -38,11 +38,14 @@ pub struct Run {
     pub herald: Option<String>,
 }
 
+#[derive(Default)]
 pub struct Observed {
     pub ending: Ending,
     /// Of the command, which the profiler's own may disguise.
     pub exit: Option<Exit>,
     pub sightings: Vec<Sighting>,
+    /// When the last process that had written results was gone.
+    pub writers_gone_at: Option<Duration>,
 }
 
 /// Runs on this machine, or as a job of many ranks.
@@ -76,7 +79,7 @@ impl Runner for LocalRunner {
             return Ok(Observed {
                 ending,
                 exit,
-                sightings: Vec::new(),
+                ..Observed::default()
             });
         };
         // The command gets these libraries from the profiler, which itself must not load them.
@@ -95,6 +98,7 @@ impl Runner for LocalRunner {
             ending,
             exit,
             sightings,
+            writers_gone_at: watcher.writers_gone_at,
         })
     }
 

@@ -18,6 +18,9 @@ use crate::recording::store;
 use crate::soc::LocalGpu;
 use crate::text::{counted, list_some};
 
+/// Starts a sentence that holds only until the profile is resumed.
+const STOPPED: &str = "stopped: ";
+
 /// The share of a profile's work that this process does. All but the first belong to `--slurm`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Role {
@@ -146,6 +149,8 @@ impl<'a> Session<'a> {
 
     fn prepare(&self) -> Result<()> {
         let mut ledger = self.ledger();
+        let diagnosis = &mut ledger.manifest.diagnosis;
+        diagnosis.retain(|sentence| !sentence.starts_with(STOPPED));
         for part in ledger.missing() {
             let last = ledger.record(part).attempts.last();
             if last.is_some_and(|attempt| attempt.reaction() == Reaction::Split) {
@@ -259,7 +264,7 @@ impl<'a> Session<'a> {
 
     /// Ends the profile over something that is no fault of a pass, such as a full disk.
     pub(super) fn stop_for(&self, ledger: &mut Ledger, error: &Error) {
-        ledger.explain(format!("stopped: {error}. {}", error.advice));
+        ledger.explain(format!("{STOPPED}{error}. {}", error.advice));
         ledger.halt(super::NextStep::Resume(Vec::new()));
     }
 }

@@ -24,6 +24,10 @@ pub struct RunWatcher<'a> {
     /// Written to the log at the first sign of a fault.
     herald: Option<&'a str>,
     exiting: Vec<Exiting>,
+    /// The processes that have opened their results and are still there.
+    writers: Vec<u32>,
+    /// Since when all of them have been gone.
+    pub writers_gone_at: Option<Duration>,
 }
 
 /// A process that has begun to exit, and may be stuck in the profiler's handlers.
@@ -49,6 +53,8 @@ impl<'a> RunWatcher<'a> {
             warns_of_silence: run.timeout.is_none() && run.herald.is_none(),
             herald: run.herald.as_deref(),
             exiting: Vec::new(),
+            writers: Vec::new(),
+            writers_gone_at: None,
         }
     }
 
@@ -97,6 +103,12 @@ impl supervise::Watcher for RunWatcher<'_> {
         if seen.kind == LineKind::Fatal {
             return self.give_up();
         }
+        if seen.kind == LineKind::Results
+            && self.collector.is_some_and(|c| c.writes_in_each_process())
+        {
+            self.writers.extend(seen.pid);
+            self.writers_gone_at = None;
+        }
         if self.collector.is_some() && (crashed || seen.kind == LineKind::Results) {
             self.exiting.push(Exiting {
                 pid: seen.pid,
@@ -116,6 +128,10 @@ impl supervise::Watcher for RunWatcher<'_> {
                  work and will wait; --pass-timeout SECONDS sets a limit.",
                 silent_for.as_secs()
             ));
+        }
+        let gone = self.writers.extract_if(.., |pid| cpu_ticks(*pid).is_none());
+        if gone.count() > 0 && self.writers.is_empty() {
+            self.writers_gone_at = Some(now);
         }
         let due: Vec<Exiting> = self.exiting.extract_if(.., |p| p.due <= now).collect();
         match due.into_iter().any(|process| self.is_stuck(process, now)) {

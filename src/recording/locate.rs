@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use super::folder::PASSES_FOLDER;
 use super::import::{self, NcuFiles, Runs, Tables};
 use super::listing::{Listing, numbered, plain_name};
-use super::manifest::MANIFEST_FILE;
+use super::manifest::{MANIFEST_FILE, Manifest};
 use crate::error::{Error, IoContext, Result};
 use crate::text::{counted, printable};
 
@@ -14,7 +15,9 @@ const MAX_DEPTH: usize = 5;
 /// Ends the search of a home folder or a whole disk.
 const MAX_FOLDERS: usize = 20_000;
 const SHOWN_RECORDINGS: usize = 30;
-const PACKED_ENDINGS: [&str; 6] = [".zip", ".tar", ".tgz", ".xlsx", ".xls", ".ods"];
+const PACKED_ENDINGS: [&str; 9] = [
+    ".zip", ".tar", ".tgz", ".xz", ".zst", ".bz2", ".xlsx", ".xls", ".ods",
+];
 
 pub struct Found {
     pub listing: Listing,
@@ -67,7 +70,7 @@ fn around_file(file: &Path) -> Result<Found> {
     let mut listing = Listing::of(folder)?;
     listing.prefer(file);
     let name = plain_name(file);
-    if PACKED_ENDINGS.iter().any(|ending| name.ends_with(ending)) {
+    if is_packed(file) {
         let advice = "Unpack it, or save it as CSV, and give -p the result.";
         return Err(Error::new("it is an archive or a spreadsheet", advice).in_file(file));
     }
@@ -87,6 +90,11 @@ fn around_file(file: &Path) -> Result<Found> {
         None if import::is_profilers_name(&name) => Err(nothing_in(folder)),
         None => Err(import::not_a_recording(file)),
     }
+}
+
+fn is_packed(file: &Path) -> bool {
+    let name = plain_name(file);
+    PACKED_ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 
 fn is_renamed_table(file: &Path) -> bool {
@@ -120,7 +128,11 @@ fn enclosing_recording(folder: &Path) -> Option<PathBuf> {
 }
 
 fn recognise(listing: &Listing, chosen: Option<&Path>) -> Result<Option<Kind>> {
-    if listing.file(MANIFEST_FILE).is_some() {
+    let has_passes = || listing.folder.join(PASSES_FOLDER).is_dir();
+    if listing
+        .file(MANIFEST_FILE)
+        .is_some_and(|file| has_passes() || !Manifest::is_foreign(file))
+    {
         return Ok(Some(Kind::Profile));
     }
     if let Some(tables) = Tables::find(listing) {
@@ -233,7 +245,14 @@ impl Found {
 }
 
 fn nothing_in(folder: &Path) -> Error {
-    let cause = match Listing::of(folder) {
+    let listing = Listing::of(folder);
+    let mut files = listing.iter().flat_map(Listing::files);
+    if let Some(packed) = files.find(|file| is_packed(file)) {
+        let cause = "there is no recording, but there is an archive or a spreadsheet";
+        let advice = format!("Unpack {}, or save it as CSV.", packed.display());
+        return Error::new(cause, advice).in_file(folder);
+    }
+    let cause = match &listing {
         Ok(listing) if listing.names().any(import::is_profilers_name) => {
             "the recording holds no counters: the profiler failed, or the copy is incomplete"
         }

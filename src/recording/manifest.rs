@@ -151,10 +151,15 @@ impl PassRecord {
                 1 => String::new(),
                 count => format!(", {count} times"),
             };
-            let sequel = match (run[0].kept, self.file.is_some()) {
-                (true, _) => "; its data was kept",
-                (false, true) => "; a retry gave the data",
-                (false, false) => "",
+            let sequel = match self.kept().filter(|_| self.file.is_some()) {
+                Some(kept) if run.iter().any(|attempt| std::ptr::eq(*attempt, kept)) => {
+                    match kept.cut_short {
+                        true => "; what it had recorded was kept",
+                        false => "; its data was kept",
+                    }
+                }
+                Some(kept) if !kept.failed() => "; a later attempt gave the data",
+                _ => "",
             };
             format!("{label}: {}{times}{sequel}", run[0].describe())
         };
@@ -244,7 +249,7 @@ mod tests {
         assert_eq!(
             troubled().faults(),
             [
-                "pass 1: GPU memory fault; a retry gave the data",
+                "pass 1: GPU memory fault; a later attempt gave the data",
                 "pass 2: hang, 2 times"
             ]
         );

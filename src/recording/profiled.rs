@@ -8,7 +8,7 @@ use super::import::read_each;
 use super::listing::size_of;
 use super::manifest::Manifest;
 use super::{Pass, PassRole, RecordedRoofs, Recording, Source, Wanted, store};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::progress::Progress;
 
 #[derive(Debug, Clone)]
@@ -16,6 +16,33 @@ pub struct StoredPass {
     path: PathBuf,
     label: String,
     role: PassRole,
+    /// As the manifest lists them.
+    counters: Vec<String>,
+}
+
+impl StoredPass {
+    fn check_present(&self) -> Result<()> {
+        match self.path.exists() {
+            true => Ok(()),
+            false => Err(self.error("the manifest lists this pass, but its file is missing")),
+        }
+    }
+
+    /// A pass may lack a counter that was left out, or have one that was later moved, but not both.
+    fn check_counters(&self, pass: &Pass, wanted: &Wanted) -> Result<()> {
+        let lacks = |name: &String| wanted.contains(name) && !pass.counters.contains_key(name);
+        let is_foreign = |name: &String| !self.counters.contains(name);
+        match self.counters.iter().any(lacks) && pass.counters.keys().any(is_foreign) {
+            true => Err(self.error("it holds other counters than the manifest lists for it")),
+            false => Ok(()),
+        }
+    }
+
+    fn error(&self, cause: &str) -> Error {
+        let advice =
+            "Copy the recording again, or run the profile with --resume once this file is gone.";
+        Error::new(cause, advice).in_file(&self.path)
+    }
 }
 
 pub fn open(folder: &Path) -> Result<Recording> {
@@ -31,7 +58,12 @@ pub fn open(folder: &Path) -> Result<Recording> {
         if let Some(file) = &record.file {
             let path = folder.join(file);
             let label = part.to_string();
-            passes.push(StoredPass { path, label, role });
+            passes.push(StoredPass {
+                path,
+                label,
+                role,
+                counters: record.counters.clone(),
+            });
         }
     }
     let words = manifest.command.iter().map(String::as_str);
@@ -62,7 +94,9 @@ pub fn open(folder: &Path) -> Result<Recording> {
 pub fn read(passes: &[StoredPass], wanted: &Wanted, progress: &dyn Progress) -> Result<Vec<Pass>> {
     progress.expect(passes.iter().map(|pass| size_of(&pass.path)).sum());
     read_each(passes, |stored| {
+        stored.check_present()?;
         let pass = store::read_pass(&stored.path, wanted)?;
+        stored.check_counters(&pass, wanted)?;
         progress.advance(size_of(&stored.path));
         Ok(Pass {
             label: stored.label.clone(),

@@ -243,3 +243,29 @@ fn counters_that_read_zero_although_waves_ran_are_suspect_and_not_zero_percent()
     );
     assert_warns(&report, "Suspect counters: SQ_INSTS");
 }
+
+#[test]
+fn a_launch_without_a_duration_leaves_its_kernels_rate_as_it_is() {
+    let launches = [1000, 0, 1000].map(|ns| launch("k", ns).reading(2_048_000.0));
+    let report = analyze_json(merged(&launches).path(), &[]);
+    assert_close(
+        &report["kernels"][0]["roofline"]["rates"]["hbm"],
+        2048.0,
+        1e-12,
+    );
+}
+
+#[test]
+fn a_negative_count_is_named_and_not_used() {
+    let launches = [2_048_000.0, -64.0].map(|bytes| launch("k", 1000).reading(bytes));
+    let finished = analyze(merged(&launches).path(), &["--output-format", "json"]);
+    let finished = finished
+        .exits(0)
+        .complains("line 3")
+        .complains("cannot be negative");
+    assert_close(
+        &finished.json()["kernels"][0]["roofline"]["rates"]["hbm"],
+        2048.0,
+        1e-12,
+    );
+}

@@ -1,6 +1,8 @@
 //! `profile` on runs that fault, crash, hang and lose their data.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
 
 use serde_json::Value;
 
@@ -61,7 +63,7 @@ fn a_memory_fault_that_hangs_is_ended_within_ten_seconds_and_retried() {
     let finished = finish(profile.env_remove("RCOMPUTE_GRACE_SCALE")).exits(0);
     finished
         .complains("GPU memory fault on GPU node 5 at address 0x1c6c000")
-        .complains("a retry gave");
+        .complains("a later attempt gave");
     assert_eq!(machine.processes(), [0; 0]);
     assert_eq!(outcomes(&machine)[0], ["gpu_memory_fault", "ok"]);
     let attempt = &machine.manifest()["passes"][0]["attempts"][0];
@@ -157,7 +159,7 @@ fn partial_files_are_never_taken_for_whole_ones() {
         (Effect::NoData, "no_data"),
     ] {
         let (machine, finished) = roofline(&working().in_run(2, effect), &[]);
-        finished.exits(0).complains("a retry gave the data");
+        finished.exits(0).complains("a later attempt gave the data");
         assert_eq!(outcomes(&machine)[1], [outcome, "ok"]);
         assert_has_all_data(&machine);
     }
@@ -412,4 +414,81 @@ fn users_can_add_their_own_fault_texts() {
     fs::write(machine.folder().join("site/faults/links.yaml"), texts).unwrap();
     let finished = machine.profile(&["--roof-only", "--config-dir", "site"]);
     finished.exits(0).complains("GPU error (link 3 down)");
+}
+
+/// A profiler that profiles a sound warm-up program, and then the scenario's own.
+fn after_a_warm_up(machine: &Machine) -> PathBuf {
+    let scenario = Scenario::default().kernels([known_work("warm_up", 1)]);
+    fs::create_dir(machine.path("warm-up")).unwrap();
+    fs::write(
+        machine.path("warm-up/scenario.json"),
+        serde_json::to_vec(&scenario).unwrap(),
+    )
+    .unwrap();
+    let script = machine.path("twice");
+    let text = "#!/bin/sh\nhere=${0%/*}\n\
+        case \" $* \" in *' -d '*) STAND_IN_SCENARIO=$here/warm-up/scenario.json $here/rocprofv3 \"$@\";; esac\n\
+        $here/rocprofv3 \"$@\"\n";
+    fs::write(&script, text).unwrap();
+    fs::set_permissions(&script, fs::Permissions::from_mode(0o755)).unwrap();
+    script
+}
+
+#[test]
+fn the_files_of_a_scripts_first_program_dont_make_the_seconds_fault_a_crash_at_exit() {
+    let slow_start = Effect::at(1, &[], Then::Sleep { ms: 1500 });
+    for (release, fault, outcome) in [
+        (Release::Rocm70, Effect::memory_fault(3), "gpu_memory_fault"),
+        (Release::Rocm64, Effect::memory_fault(3), "gpu_memory_fault"),
+        (Release::Rocm70, Effect::at(3, &[], Then::Hang), "hang"),
+        (
+            Release::Rocm70,
+            Effect::at(3, &[], Then::Signal(libc::SIGSEGV)),
+            "exit_code",
+        ),
+        (
+            Release::Rocm70,
+            Effect::at(3, &[], Then::Signal(libc::SIGKILL)),
+            "exit_code",
+        ),
+    ] {
+        let scenario = working().release(release).in_run(1, slow_start.clone());
+        let machine = Machine::new(&scenario.in_run(1, fault));
+        let flags = ["--roof-only", "--no-roof", "--pass-timeout", "5"];
+        let mut profile = machine.profiling(&flags, &["true"]);
+        finish(profile.env("ROCPROF", after_a_warm_up(&machine))).exits(0);
+        assert_eq!(outcomes(&machine)[0], [outcome, "ok"]);
+        assert_has_all_data(&machine);
+    }
+}
+
+#[test]
+fn a_crash_between_two_dispatches_of_the_file_is_no_crash_at_exit() {
+    let (machine, finished) = roofline(&working().in_run(2, Effect::DieWhileWriting), &[]);
+    finished.exits(0);
+    assert_eq!(outcomes(&machine)[1], ["abort", "ok"]);
+    assert_has_all_data(&machine);
+
+    let (machine, finished) = roofline(
+        &working().in_run(2, Effect::DieWhileWriting),
+        &["--retries", "0"],
+    );
+    finished.exits(3).complains("(sampled)");
+    machine.profile(&["--resume"]).exits(0);
+    assert_eq!(machine.manifest()["sampled"], false);
+    assert_has_all_data(&machine);
+}
+
+#[test]
+fn a_timeout_that_even_the_bare_command_passes_is_not_called_its_failure() {
+    let machine = Machine::new(
+        &working()
+            .release(Release::Rocm70)
+            .when([], Effect::at(1, &[], Then::Stall)),
+    );
+    let flags = ["--roof-only", "--no-roof", "--pass-timeout", "0.5"];
+    finish(&mut machine.profiling(&flags, &["sleep", "30"]))
+        .exits(1)
+        .complains("or the limit is too short")
+        .complains("--resume --pass-timeout 2 -- sleep 30");
 }

@@ -176,3 +176,13 @@ fn a_sick_gpu_is_dropped_while_the_others_finish() {
     );
     assert_has_all_data(&machine);
 }
+
+#[test]
+fn a_gpu_on_which_every_pass_faults_is_named_and_dropped() {
+    let scenario = Scenario::default().gpus(["gfx942"; 2]);
+    let machine = Machine::new(&scenario.when([When::Gpu(1)], Effect::at(3, &[], Then::Abort)));
+    let finished = machine.profile(&["--no-roof", "--gpus", "0,1"]);
+    finished
+        .exits(0)
+        .complains("GPU 1 was dropped: every pass failed on it");
+}

@@ -107,3 +107,15 @@ fn several_passes_under_an_outer_srun_are_refused_with_the_line_to_use() {
         .complains("--launcher 'srun -n 2'");
     assert!(machine.runs().is_empty());
 }
+
+#[test]
+fn a_rank_that_loses_its_data_in_one_pass_has_the_pass_run_again() {
+    let when = [When::Rank(1), When::Runs(vec![2])];
+    let machine = machine(&Scenario::default().when(when, Effect::NoData));
+    profile(&machine, MPIRUN).complains("rank 1 recorded kernels in some passes");
+    assert_eq!(
+        machine.manifest()["passes"][1]["attempts"][0]["outcome"],
+        "no_data"
+    );
+    assert_each_rank_has_its_own_values(&machine);
+}

@@ -8,6 +8,7 @@ mod discovery;
 mod expected;
 mod findings;
 mod metrics;
+mod ncu;
 mod outputs;
 mod recordings;
 mod replay;

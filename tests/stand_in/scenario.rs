@@ -133,6 +133,8 @@ pub enum Effect {
     CutFile {
         mid_row: bool,
     },
+    /// An abort after the first dispatch's rows, which the profiler flushes together.
+    DieWhileWriting,
     /// Counters whose names contain this are dropped as unknown.
     UnknownCounter(String),
     /// The counter file takes this long to write, growing all the while.

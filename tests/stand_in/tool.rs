@@ -161,7 +161,8 @@ impl<'a> Tool<'a> {
     }
 
     fn write(&self, pid: u32, launches: &[Launch]) {
-        let records = self.records(pid, launches);
+        let dies = self.effects.contains(&Effect::DieWhileWriting);
+        let records = self.records(pid, if dies { &launches[..1] } else { launches });
         let has_trace = self.settings.is_on("ROCPROF_KERNEL_TRACE") && !launches.is_empty();
         let has_counters = records.dispatches.iter().any(|d| !d.values.is_empty());
         if !has_trace && !has_counters {
@@ -175,6 +176,10 @@ impl<'a> Tool<'a> {
             if has_counters {
                 let text = records.counter_collection();
                 self.write_csv(pid, "counter_collection", self.cut(&text));
+            }
+            if dies {
+                self.log_signal(libc::SIGABRT);
+                crate::die_of(libc::SIGABRT)
             }
             self.write_csv(pid, "agent_info", &records.agent_info());
         }

@@ -23,12 +23,17 @@ pub fn diagnosis(closing: &Closing, arguments: &ProfileArgs, folder: &Path) -> O
         .next_step
         .as_ref()
         .map(|step| next_command(step, arguments, folder));
+    // The same command line can only work once the advice has been followed.
+    let next_title = match closing.next_step {
+        Some(NextStep::StartAgain) => "After that",
+        _ => "Try next",
+    };
     let sections = [
         ("What failed", closing.faults.clone()),
         ("Evidence", closing.evidence.clone()),
         ("Saved", vec![closing.saved.clone()]),
         ("Advice", closing.advice.iter().cloned().collect()),
-        ("Try next", next.into_iter().collect()),
+        (next_title, next.into_iter().collect()),
     ];
     let mut text = format!("\n{heading}");
     for (title, lines) in sections {
@@ -41,37 +46,37 @@ pub fn diagnosis(closing: &Closing, arguments: &ProfileArgs, folder: &Path) -> O
 }
 
 fn next_command(step: &NextStep, arguments: &ProfileArgs, folder: &Path) -> String {
-    let resume = |flags: &[String]| again(&[&["--resume".to_owned()], flags].concat());
+    let resume = |flags: &[String]| again(&[&["--resume".to_owned()], flags].concat(), &[]);
     match step {
         NextStep::Resume(flags) => resume(flags),
         NextStep::MoreControlRuns => {
             let budget = u64::from(arguments.faults.control_runs.max(6)) * 2;
             resume(&["--control-runs".into(), budget.to_string()])
         }
-        NextStep::ResumeWith(changes) if changes.is_empty() => {
-            format!("{}, with that library out of --preload", resume(&[]))
-        }
-        NextStep::ResumeWith(changes) => {
+        NextStep::ResumeWithout {
+            environment: changes,
+            preloads,
+        } => {
+            let command = again(&["--resume".into()], preloads);
+            if changes.is_empty() {
+                return command;
+            }
             let removed = changes.iter().filter(|(_, value)| value.is_none());
             let removed = removed.flat_map(|(name, _)| ["-u".into(), name.clone()]);
             let assigned = changes.iter().filter_map(|(name, value)| {
                 Some([name.clone(), value.clone()?].join("=".as_ref()))
             });
-            format!(
-                "env {} {}",
-                shell_words(removed.chain(assigned)),
-                resume(&[])
-            )
+            format!("env {} {command}", shell_words(removed.chain(assigned)))
         }
-        NextStep::StartAgain => again(&["--overwrite".into()]),
-        NextStep::RunAlone => shell_words(&arguments.command),
+        NextStep::StartAgain => again(&["--overwrite".into()], &[]),
+        NextStep::RunAlone => shell_words(arguments.launcher().iter().chain(&arguments.command)),
         NextStep::Doctor => "rcompute doctor".into(),
         NextStep::Analyze => format!("rcompute analyze -p {}", shell_words([folder])),
     }
 }
 
-/// This command line with more flags. Where one is given twice, the later counts.
-fn again(flags: &[String]) -> String {
+/// This command line with more flags and fewer preloads. Of a repeated flag, the later counts.
+fn again(flags: &[String], dropped_preloads: &[String]) -> String {
     let mut words: Vec<OsString> = env::args_os().collect();
     let command = words.split_off(
         words
@@ -80,6 +85,7 @@ fn again(flags: &[String]) -> String {
             .unwrap_or(words.len()),
     );
     words.retain(|word| word != "--resume" && word != "--overwrite");
+    drop_preloads(&mut words, dropped_preloads);
     words.retain(|word| {
         !word
             .to_string_lossy()
@@ -91,4 +97,17 @@ fn again(flags: &[String]) -> String {
             .chain(flags.iter().map(Into::into))
             .chain(command),
     )
+}
+
+fn drop_preloads(words: &mut Vec<OsString>, libraries: &[String]) {
+    for library in libraries {
+        words.retain(|word| *word != **library && *word != *format!("--preload={library}"));
+    }
+    let is_flag = |word: &OsString| word.as_encoded_bytes().starts_with(b"-");
+    let is_emptied =
+        |&at: &usize| words[at] == "--preload" && words.get(at + 1).is_none_or(is_flag);
+    let emptied: Vec<usize> = (0..words.len()).filter(is_emptied).collect();
+    for at in emptied.into_iter().rev() {
+        words.remove(at);
+    }
 }

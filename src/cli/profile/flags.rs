@@ -133,7 +133,7 @@ pub struct Counting {
     join_type: JoinType,
 
     /// Print the passes and their commands; run nothing
-    #[arg(long)]
+    #[arg(long, conflicts_with = "resume")]
     pub dry_run: bool,
 }
 
@@ -209,6 +209,10 @@ struct Cluster {
 }
 
 impl ProfileArgs {
+    pub fn launcher(&self) -> Vec<OsString> {
+        self.cluster.launcher.clone().unwrap_or_default().0
+    }
+
     pub fn settings(&self, library: &Library) -> Result<Settings> {
         let Self {
             output,
@@ -253,7 +257,7 @@ impl ProfileArgs {
             replay: machine.replay.clone(),
             device: machine.device,
             gpus: numbers(&cluster.gpus),
-            launcher: cluster.launcher.clone().unwrap_or_default().0,
+            launcher: self.launcher(),
             ranks: numbers(&cluster.ranks),
             independent_ranks: cluster.independent_ranks,
             retries: faults.retries,

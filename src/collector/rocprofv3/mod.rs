@@ -5,7 +5,7 @@ mod installation;
 
 use std::env;
 use std::ffi::OsString;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 
 use definitions::Request;
@@ -126,6 +126,21 @@ impl Collector for Rocprofv3 {
         has_rows("counter_collection.csv")
             || job.counters.is_empty() && has_rows("kernel_trace.csv")
             || file("results.db").exists()
+    }
+
+    fn writes_in_each_process(&self) -> bool {
+        true
+    }
+
+    /// A table is flushed after each dispatch, so a cut one looks whole. The agents come last.
+    fn finished_writing(&self, job: &Job) -> bool {
+        let names = fs::read_dir(&job.output).into_iter().flatten().flatten();
+        let pids = names.filter_map(|entry| {
+            let name = entry.file_name().into_string().ok()?;
+            name.strip_suffix(".csv")?.split_once('_')?.0.parse().ok()
+        });
+        pids.filter(|&pid| self.recorded_process(job, pid))
+            .all(|pid| job.output.join(format!("{pid}_agent_info.csv")).exists())
     }
 
     fn import(&self, job: &Job) -> Result<ProfilerOutput> {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::env;
 use std::ffi::OsString;
 use std::path::Path;
+use std::sync::OnceLock;
 
 use super::{DATA_FILE, Order, RANK_SUBCOMMAND, REPORT_FILE, Report, rank_folder, started_ranks};
 use crate::collector::{Evidence, FaultTexts};
@@ -23,6 +24,8 @@ pub struct JobRunner {
     launcher: Vec<OsString>,
     order: Order,
     texts: FaultTexts,
+    /// The ranks that ran kernels in the first pass with counters.
+    busy_ranks: OnceLock<BTreeSet<u32>>,
 }
 
 impl JobRunner {
@@ -37,7 +40,22 @@ impl JobRunner {
                 ranks: settings.ranks.clone(),
             },
             texts,
+            busy_ranks: OnceLock::new(),
         }
+    }
+
+    /// A rank that has kernels in only one of this pass and the first, and whether this one lacks them.
+    fn fickle_rank(&self, run: &Run, reports: &[&Report]) -> Option<(u32, bool)> {
+        if run.job.counters.is_empty() || run.stop_after.is_some() {
+            return None;
+        }
+        let busy = reports.iter().filter(|report| report.attempt.kept);
+        let busy: BTreeSet<u32> = busy.map(|report| report.rank).collect();
+        let first = self.busy_ranks.get_or_init(|| busy.clone());
+        let lacking = first.difference(&busy).map(|&rank| (rank, true));
+        lacking
+            .chain(busy.difference(first).map(|&rank| (rank, false)))
+            .next()
     }
 
     /// A rank that never reported, or was stopped before it had its data.
@@ -87,6 +105,7 @@ impl Runner for JobRunner {
             exit: ending.exit,
             ending,
             sightings,
+            writers_gone_at: None,
         })
     }
 
@@ -119,6 +138,17 @@ impl Runner for JobRunner {
             return empty
                 .map_or(attempt, |report| report.attempt.clone())
                 .into();
+        }
+        if let Some((rank, is_lacking)) = self.fickle_rank(run, &profiled)
+            && !attempt.failed()
+        {
+            let cause = format!("rank {rank} recorded kernels in some passes, but not in all");
+            let advice =
+                "Check that every rank ends normally, since the profiler writes only then.";
+            attempt.fail(Outcome::NoData, &Error::new(cause, advice), Reaction::Retry);
+            if is_lacking && !run.last_try {
+                return attempt.into();
+            }
         }
         add_up(folder, &profiled, attempt.clone()).unwrap_or_else(|error| {
             attempt.fail(Outcome::BadData, &error, Reaction::Retry);

@@ -1,6 +1,7 @@
 //! What a run's log and exit say about it, before its files are read.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use super::data::Unusable;
 use crate::collector::{LineKind, Sighting};
@@ -9,6 +10,9 @@ use crate::profile::watcher::is_crash;
 use crate::recording::manifest::{Attempt, Fault, Outcome, Reaction};
 use crate::supervise::{Exit, Stop};
 use crate::text::printable;
+
+/// A process's last lines, and the exit of a script around it, come within this of its death.
+const AFTERMATH_SECONDS: f64 = 0.5;
 
 /// A run's sightings, without those of helper processes that ran no kernel.
 pub struct Log<'a> {
@@ -76,6 +80,34 @@ impl<'a> Log<'a> {
             (Some(Exit::Code(_)), None) => is_before_trouble || self.each_wrote_before_its_crash(),
             _ => is_before_trouble && is_in_time,
         }
+    }
+
+    /// Whether the trouble was that of a process which wrote nothing, such as the second program of
+    /// a script. The files of the others are then not the whole run.
+    pub fn trouble_came_without_results(&self, run: &Run) -> bool {
+        let writers: BTreeSet<u32> = self
+            .of_kind(LineKind::Results)
+            .filter_map(|seen| seen.pid)
+            .collect();
+        let wrote_nothing = |seen: &Sighting| seen.pid.is_some_and(|pid| !writers.contains(&pid));
+        // A GPU fault shows that whoever crashed of it was no helper.
+        let after_fatal =
+            (self.observed.sightings.iter()).skip_while(|seen| seen.kind != LineKind::Fatal);
+        let mut crashes = after_fatal
+            .chain(self.of_kind(LineKind::Signal))
+            .filter(|seen| is_crash(seen));
+        let trouble_at = match (self.first_trouble(), self.observed.ending.stop) {
+            (Some(first), _) => self.sightings[first].fault.after_seconds,
+            (None, Some(Stop::Timeout)) => run.timeout.unwrap_or_default().as_secs_f64(),
+            (None, _) => self.observed.ending.elapsed.as_secs_f64(),
+        };
+        let is_late = |gone_at: Duration| trouble_at > gone_at.as_secs_f64() + AFTERMATH_SECONDS;
+        !writers.is_empty()
+            && (crashes.any(wrote_nothing) || self.observed.writers_gone_at.is_some_and(is_late))
+    }
+
+    pub fn saw_fatal_line(&self) -> bool {
+        self.of_kind(LineKind::Fatal).next().is_some()
     }
 
     /// One of several processes may crash at its exit while the others are still at work.
@@ -223,8 +255,6 @@ fn mentioned_library(libraries: &[String], lines: &[String]) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use super::*;
     use crate::collector::{Evidence, FaultTexts};
     use crate::config::Library;
@@ -252,6 +282,7 @@ mod tests {
             ending: Ending::default(),
             exit: Some(exit),
             sightings: evidence.sightings().to_vec(),
+            writers_gone_at: None,
         };
         let (log, run) = (Log::new(&observed, &|pid| pid != HELPER), Run::default());
         (

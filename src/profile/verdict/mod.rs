@@ -29,16 +29,53 @@ impl From<Attempt> for Judged {
     }
 }
 
+/// How much of the run its files can be taken to hold.
+#[derive(Clone, Copy, PartialEq)]
+enum Extent {
+    Whole,
+    /// Sound launches, but maybe not all: kept as a sample once no attempt is left.
+    Part,
+    Unusable,
+}
+
+fn extent(attempt: &Attempt, log: &Log, run: &Run, collector: &dyn Collector) -> Extent {
+    // A shell reports the signal of its child like this.
+    let childs_signal = attempt
+        .exit_code
+        .filter(|code| *code > 128)
+        .map(|code| code - 128);
+    let is_cut = || !collector.finished_writing(&run.job);
+    let lacks_a_process = || log.trouble_came_without_results(run);
+    match attempt.outcome {
+        Outcome::Ok => Extent::Whole,
+        Outcome::ExitCode => match childs_signal {
+            Some(libc::SIGKILL) => Extent::Part,
+            Some(_) if lacks_a_process() => Extent::Part,
+            _ if is_cut() => Extent::Part,
+            _ => Extent::Whole,
+        },
+        Outcome::Hang if !log.results_came_first(run) => Extent::Part,
+        _ if !log.results_came_first(run) => Extent::Unusable,
+        _ if !is_cut() && !lacks_a_process() => Extent::Whole,
+        // Left to the diagnosis, which can do better than a part.
+        _ if log.saw_fatal_line() => Extent::Unusable,
+        _ => Extent::Part,
+    }
+}
+
 pub fn judge(run: &Run, observed: &Observed, collector: &dyn Collector) -> Judged {
     let log = Log::new(observed, &|pid| collector.recorded_process(&run.job, pid));
     let mut attempt = log.attempt(run);
-    let written_first = log.results_came_first(run);
-    let outcome_if_whole = match attempt.outcome {
-        _ if attempt.interrupted || run.bare => return attempt.into(),
-        Outcome::Ok | Outcome::ExitCode => attempt.outcome,
-        Outcome::Hang if written_first || run.last_try => Outcome::Hang,
-        _ if written_first => Outcome::CrashAtExit,
-        _ => return attempt.into(),
+    if attempt.interrupted || run.bare {
+        return attempt.into();
+    }
+    let extent = extent(&attempt, &log, run, collector);
+    let outcome_if_kept = match (attempt.outcome, extent) {
+        (_, Extent::Unusable) => return attempt.into(),
+        (_, Extent::Part) if !run.last_try => return attempt.into(),
+        (outcome, Extent::Part)
+        | (outcome @ (Outcome::Ok | Outcome::ExitCode | Outcome::Hang), _) => outcome,
+        (_, Extent::Whole) => Outcome::CrashAtExit,
     };
     let accepts_gaps = log.reaction() == Reaction::DropCounters || run.last_try;
     let data = read_data(run, collector).and_then(|(output, missing)| {
@@ -52,8 +89,8 @@ pub fn judge(run: &Run, observed: &Observed, collector: &dyn Collector) -> Judge
         Err(unusable) => return log.blame(attempt, unusable, run).into(),
     };
     output.pass.warnings.extend(log.lost_helpers());
-    attempt.cut_short |= outcome_if_whole == Outcome::Hang && !written_first;
-    (attempt.outcome, attempt.kept) = (outcome_if_whole, true);
+    attempt.cut_short |= extent == Extent::Part;
+    (attempt.outcome, attempt.kept) = (outcome_if_kept, true);
     if !missing.is_empty() {
         attempt = log.blame(attempt, lacking(&missing), run);
     }

@@ -105,6 +105,7 @@ impl LaunchColumns {
         let absent = [
             ("Grid_Size", self.grid.is_empty()),
             ("Workgroup_Size", self.workgroup.is_empty()),
+            ("Start_Timestamp or End_Timestamp", self.times.is_none()),
         ];
         let (name, _) = absent.into_iter().find(|(_, absent)| *absent)?;
         Some(format!(

@@ -88,7 +88,7 @@ impl Part {
         };
         let (counter, is_wanted) = self.batch.counter(row.raw(columns.counter), name, wanted);
         let value = if is_wanted {
-            row.number(columns.value)?
+            row.count(columns.value)?
         } else {
             None
         };

@@ -1,5 +1,7 @@
 //! A folder of ncu's CSV files, each of which is one pass.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::ncu::failure_warning;
@@ -13,6 +15,8 @@ use crate::soc::Device;
 #[derive(Debug, Clone)]
 pub struct NcuFiles {
     files: Vec<PathBuf>,
+    /// Those that ncu seems to have written, but that hold no table.
+    remains: Vec<PathBuf>,
     /// The file that the user named. Its neighbours may be other runs, and not its passes.
     chosen: Option<PathBuf>,
 }
@@ -26,7 +30,19 @@ impl NcuFiles {
         let files: Vec<PathBuf> = files.map(Path::to_owned).collect();
         let chose_another_table = chosen.is_some_and(|path| is_table(path) && !is_ncu_file(path));
         let chosen = chosen.map(Path::to_owned);
-        (!files.is_empty() && !chose_another_table).then_some(Self { files, chosen })
+        (!files.is_empty() && !chose_another_table).then(|| {
+            let others = listing
+                .files()
+                .filter(|path| is_table(path) && !files.iter().any(|file| file == path));
+            Self {
+                remains: others
+                    .filter(|path| is_remains(path))
+                    .map(Path::to_owned)
+                    .collect(),
+                files,
+                chosen,
+            }
+        })
     }
 
     /// The device is described among the rows, so opening these files is reading them.
@@ -55,9 +71,24 @@ impl NcuFiles {
         let (mut passes, devices): (Vec<_>, Vec<_>) =
             kept.map(|(output, _)| (output.pass, output.device)).unzip();
         warn_of_all_l2_traffic(&mut passes);
+        passes[0].warnings.extend(self.remains.iter().map(|file| {
+            let cause = "it holds no table of ncu's, and is left out; is the copy complete?";
+            format!("{}: {cause}", file.display())
+        }));
         let devices = devices.into_iter().flatten();
         Ok((passes, devices.max_by_key(|device| device.specs.len())))
     }
+}
+
+/// Empty, or starting with zeros, a line of ncu's or its header.
+fn is_remains(path: &Path) -> bool {
+    let mut start = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(4).read_to_end(&mut start));
+    read.is_ok()
+        && matches!(
+            start[..],
+            [] | [0, 0, ..] | [b'=', b'=', ..] | [b'"', b'I', b'D', b'"']
+        )
 }
 
 fn warn_of_all_l2_traffic(passes: &mut [Pass]) {

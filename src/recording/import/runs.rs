@@ -23,6 +23,8 @@ pub struct Runs {
     processes: Vec<(Option<String>, ProcessFiles)>,
     /// The file that the user named. Other runs with the same counters are not its passes.
     chosen: Option<PathBuf>,
+    /// Pass folders with no results in them.
+    empty_folders: Vec<PathBuf>,
 }
 
 pub fn pass_number(folder: &Path) -> Option<u32> {
@@ -41,23 +43,27 @@ impl Runs {
             .filter(|f| pass_number(f).is_some())
             .collect();
         folders.sort_by_key(|folder| pass_number(folder));
+        let mut empty_folders = Vec::new();
         for folder in folders {
             let name = folder
                 .file_name()
                 .map(|name| name.to_string_lossy().into_owned());
-            processes.extend(
-                find_below(folder, MAX_DEPTH)?
-                    .into_iter()
-                    .map(|files| (name.clone(), files)),
-            );
+            let found = find_below(folder, MAX_DEPTH)?;
+            empty_folders.extend(found.is_empty().then(|| folder.clone()));
+            processes.extend(found.into_iter().map(|files| (name.clone(), files)));
         }
         let chosen = chosen.map(Path::to_owned);
-        Ok((!processes.is_empty()).then_some(Self { processes, chosen }))
+        Ok((!processes.is_empty()).then_some(Self {
+            processes,
+            chosen,
+            empty_folders,
+        }))
     }
 
     pub fn of_database(path: &Path) -> Self {
         Self {
             processes: vec![(None, ProcessFiles::database(path))],
+            empty_folders: Vec::new(),
             chosen: None,
         }
     }
@@ -115,6 +121,13 @@ impl Runs {
                 tidy::renumber_gpus_like(first, &mut pass);
             }
             passes.push(pass);
+        }
+        if let Some(first) = passes.first_mut() {
+            let warning =
+                |folder: &PathBuf| format!("{}: this pass holds no counters", folder.display());
+            first
+                .warnings
+                .extend(self.empty_folders.iter().map(warning));
         }
         Ok(passes)
     }

@@ -160,7 +160,7 @@ impl Part {
         self.dispatches.push(launch.read(row, &mut self.kernels)?);
         self.values.reserve(columns.len());
         for &column in columns {
-            self.values.push(row.number(column)?.unwrap_or(f64::NAN));
+            self.values.push(row.count(column)?.unwrap_or(f64::NAN));
         }
         Ok(())
     }

@@ -25,6 +25,9 @@ impl Manifest {
         let path = folder::confined(folder, MANIFEST_FILE)?;
         let text = input::read_text(&path, MAX_BYTES)?;
         let Version { format } = parse(&text, &path)?;
+        if format == 0 {
+            return Err(damaged("there is no format 0", &path));
+        }
         if format != u64::from(FORMAT) {
             return Err(Error::new(
                 format!("the recording has format {format}, and this rcompute reads {FORMAT}"),
@@ -42,6 +45,12 @@ impl Manifest {
             record.check(folder, &path)?;
         }
         Ok(manifest)
+    }
+
+    /// Whether the file is sound JSON of some other program's. Many use this name.
+    pub fn is_foreign(path: &Path) -> bool {
+        let content = read_json::<serde_json::Value>(path);
+        content.is_ok_and(|json| json.get("format").or(json.get("passes")).is_none())
     }
 
     fn add_task_results(&mut self, folder: &Path) -> Result<()> {

@@ -44,6 +44,12 @@ impl DeviceColumns {
             chip_id: optional(row, self.chip_id)?,
             ..Device::default()
         };
+        if let Some(column) = self.capability.filter(|_| device.arch.is_empty()) {
+            row.doubt(
+                column,
+                "which is no compute capability, so the GPU is unknown",
+            );
+        }
         for &(spec, column, per_unit) in &self.specs {
             let value = row.integer(column)?.filter(|value| *value > 0);
             (device.specs).extend(value.map(|value| (spec.to_owned(), value as f64 / per_unit)));

@@ -46,7 +46,7 @@ impl<'a> Sink<'a> {
     }
 
     fn put(&mut self, name: &str, row: &Row, column: Column, scale: f64) -> Result<()> {
-        let Some(value) = row.number(column)? else {
+        let Some(value) = row.count(column)? else {
             return Ok(());
         };
         let known = self.values.get_index_of(name);

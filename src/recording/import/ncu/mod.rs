@@ -60,7 +60,8 @@ pub fn ncu_output(file: &Path, wanted: &Wanted, progress: &dyn Progress) -> Resu
         }
         metric_columns.read(row, &mut Sink::new(&mut launches.values, at))
     })?;
-    let pass = launches.into_pass(file, wanted, warnings);
+    let mut pass = launches.into_pass(file, wanted, warnings);
+    super::tidy::account_for_gaps(&mut pass, file);
     Ok(ProfilerOutput { pass, device })
 }
 
