@@ -227,6 +227,7 @@ fn completions(shell: clap_complete::Shell) -> String {
     let command = clap::Command::new("rcompute")
         .version(env!("CARGO_PKG_VERSION"))
         .disable_version_flag(true)
+        .propagate_version(true)
         .args(all.get_arguments());
     clap_complete::generate(
         shell,
