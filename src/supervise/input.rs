@@ -48,7 +48,9 @@ fn own_stdin() -> io::Result<File> {
 }
 
 fn in_foreground() -> bool {
-    termios::tcgetpgrp(io::stdin()) == Ok(rustix::process::getpgrp())
+    // In a container, a group that began outside has the id 0, which rustix does not allow.
+    // SAFETY: both calls only return a number.
+    unsafe { libc::tcgetpgrp(libc::STDIN_FILENO) == libc::getpgrp() }
 }
 
 /// Puts the terminal's modes back when dropped, as a killed job cannot.
