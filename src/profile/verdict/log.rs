@@ -137,7 +137,9 @@ impl<'a> Log<'a> {
 
     /// The outcome, and the line that shows it.
     fn cause(&self) -> (Outcome, Option<&'a Sighting>) {
-        if let Some(fatal) = self.of_kind(LineKind::Fatal).next() {
+        // A rank's notice can overtake the line that caused it.
+        let fatals = self.of_kind(LineKind::Fatal);
+        if let Some(fatal) = fatals.min_by_key(|seen| seen.name == "rank_failed") {
             return (fatal.outcome.unwrap_or(Outcome::GpuError), Some(fatal));
         }
         let caught = self.of_kind(LineKind::Signal).next();
