@@ -5,7 +5,11 @@ use std::{env, io};
 use super::{Context, FAILURE, SUCCESS, console};
 use crate::error::Result;
 use crate::profile::doctor::{self, Check, Finding};
+use crate::render::terminal::wrap;
 use crate::text::{counted, printable};
+
+/// The width of a check's label and subject.
+const INDENT: usize = 19;
 
 pub fn run(context: &Context) -> Result<u8> {
     let folder = env::current_dir().unwrap_or_else(|_| ".".into());
@@ -34,9 +38,13 @@ fn lines(check: &Check, colour: bool) -> String {
         true => format!("\x1b[{style}m{label}\x1b[0m"),
         false => label.to_owned(),
     };
-    let mut text = format!("{label}  {:<13}{}\n", check.subject, printable(&finding));
-    for line in fix.lines() {
-        text += &format!("{:19}{}\n", "", printable(line));
-    }
-    text
+    let room = console::width().map_or(usize::MAX, |width| {
+        usize::from(width).max(2 * INDENT) - INDENT
+    });
+    let paragraphs = std::iter::once(finding.as_str()).chain(fix.lines());
+    let lines: Vec<String> = paragraphs
+        .flat_map(|text| wrap(&printable(text), room))
+        .collect();
+    let body = lines.join(&format!("\n{:INDENT$}", ""));
+    format!("{label}  {:<13}{body}\n", check.subject)
 }

@@ -24,7 +24,8 @@ pub fn visible_gpus(count: usize) -> Vec<usize> {
     ];
     let lists = [
         env::var("ROCR_VISIBLE_DEVICES").ok(),
-        hip.iter().find_map(|name| env::var(name).ok()),
+        hip.iter()
+            .find_map(|name| env::var(name).ok().filter(|list| !list.is_empty())),
     ];
     lists
         .iter()

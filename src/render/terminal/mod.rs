@@ -14,6 +14,7 @@ mod tests;
 mod values;
 
 use page::Page;
+pub use page::wrap;
 
 use crate::analyze::{Analysis, Report};
 
