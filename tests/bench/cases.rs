@@ -92,9 +92,13 @@ impl Row {
             true => format!("{words}: met"),
             false => format!("{words}: **missed**"),
         };
+        let from_disk = match self.usage.disk_bytes {
+            ..MB => String::new(),
+            bytes => format!(", {} of it read from the disk", size(bytes)),
+        };
         let cells = [
             format!("`{case}`"),
-            self.what.clone(),
+            format!("{}{from_disk}", self.what),
             time(self.usage.seconds),
             self.usage.cpu_seconds.map(time).unwrap_or_default(),
             size(self.usage.peak_bytes),

@@ -21,6 +21,7 @@ pub struct Usage {
     pub seconds: f64,
     pub cpu_seconds: Option<f64>,
     pub peak_bytes: f64,
+    pub disk_bytes: f64,
 }
 
 /// The run of median wall time. Every run must succeed.
@@ -80,13 +81,19 @@ fn run_once(command: &mut Command) -> Usage {
     Usage {
         seconds,
         cpu_seconds: Some(time(usage.ru_utime) + time(usage.ru_stime)),
+        disk_bytes: usage.ru_inblock as f64 * 512.0,
         peak_bytes: usage.ru_maxrss as f64 * 1024.0,
     }
 }
 
-/// Brings the files into the page cache, so that the disk is not what is timed.
+/// Brings the files into the page cache, so that the disk is not what is timed. It takes several
+/// reads for large files to displace those of earlier cases.
 pub fn cache(files: &[PathBuf]) {
-    run_once(Command::new("md5sum").args(files));
+    for _ in 0..10 {
+        if run_once(Command::new("cat").args(files)).disk_bytes == 0.0 {
+            return;
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy)]
