@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::comparison::{Comparison, KernelChange, KernelSide, MetricChange, RunChange, Verdict};
 use super::groups::finite;
-use super::names::at_detail;
+use super::names::{at_detail, matching_key};
 use super::report::{Kernel, MetricValue, Report, SCHEMA};
 use super::shift::{Estimate, Shift, mean_launch, median_launch};
 
@@ -104,7 +104,7 @@ fn partners(before: &[Kernel], after: &[Kernel], picked: bool) -> Vec<Option<usi
     let mut partners = vec![None; before.len()];
     // Vendors spell parameter types differently, so less of the name is tried after the whole.
     for detail in [5, 2] {
-        let key = |kernel: &Kernel| at_detail(&kernel.name, detail).replace(' ', "");
+        let key = |kernel: &Kernel| matching_key(&kernel.name, detail);
         let taken: HashSet<usize> = partners.iter().flatten().copied().collect();
         let mut by_key: HashMap<String, [Vec<usize>; 2]> = HashMap::default();
         for (index, kernel) in before
@@ -137,8 +137,9 @@ fn kernel_change(before: Option<&Kernel>, after: Option<&Kernel>) -> Option<Kern
         Some((median, mean)) if mean.contradicts(median) => mean_launch,
         _ => median_launch,
     };
-    let change_pct = shift_by(launch).map(|shift| shift.pct);
-    let noise_pct = shift_by(launch).and_then(|shift| shift.noise_pct);
+    let shift = shift_by(launch);
+    let change_pct = shift.map(|shift| shift.pct);
+    let noise_pct = shift.and_then(|shift| shift.noise_pct);
     let verdict = match change_pct {
         _ if before.is_none() => Verdict::New,
         _ if after.is_none() => Verdict::Vanished,

@@ -175,12 +175,12 @@ fn find_kernels(word: &str, kernels: &[String], by_id: &[usize]) -> Result<Vec<u
             .map(|(index, _)| *index)
             .collect()
     };
-    let without_parameters = |name: &str| names::at_detail(name, 2).replace(' ', "");
+    let without_parameters = names::matching_key(word, 2);
     let criteria: [&dyn Fn(&str) -> bool; 3] = [
         &|name| name == word,
         &|name| name.contains(word),
         // Vendors spell parameter types differently.
-        &|name| word.contains('(') && without_parameters(name) == without_parameters(word),
+        &|name| word.contains('(') && names::matching_key(name, 2) == without_parameters,
     ];
     criteria
         .into_iter()

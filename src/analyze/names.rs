@@ -110,6 +110,11 @@ fn telling_words<'a>(
         .collect()
 }
 
+/// What two recordings' names are matched by, since vendors space them differently.
+pub fn matching_key(recorded: &str, level: u8) -> String {
+    at_detail(recorded, level).replace(' ', "")
+}
+
 /// 0 is the bare function name, 1 adds the outer template arguments, 2 the namespaces and the
 /// inner arguments, 3 the parameters, 4 the return type, and 5 is the name as recorded.
 pub fn at_detail(recorded: &str, level: u8) -> String {

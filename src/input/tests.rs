@@ -191,7 +191,7 @@ fn blocks_and_threads_change_neither_rows_nor_line_numbers() {
 fn a_file_of_another_kind_is_named_as_such() {
     assert_refused(b"PK\x03\x04....", "a zip archive or a spreadsheet");
     assert_refused("", "the file is empty");
-    assert_refused("a,b\n1,2\n", "is a header");
+    assert_refused("a,b\n1,2\n", "no line in its first 256 KiB is a header");
     assert_refused("name,value,Value\n", "line 1: two columns are named value");
 }
 

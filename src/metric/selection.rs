@@ -43,7 +43,7 @@ fn is_one_of(word: &str, names: &[&str]) -> bool {
 
 impl Entry<'_> {
     /// Whether `word` names this metric alone, or one channel of it.
-    pub fn is_named(&self, word: &str) -> bool {
+    fn is_named(&self, word: &str) -> bool {
         let names_channel = self.table.per_channel && {
             let by_id = word
                 .rsplit_once('.')

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::block::Block;
 use super::model::Model;
-use super::peaks::{Peaks, ROOF_FAMILIES};
+use super::peaks::{Peaks, ROOF_FAMILIES, family_of};
 use super::{Profiler, RoofRules, SPEC_NAMES};
 use crate::config::ConfigFile;
 use crate::error::{Error, Result};
@@ -67,8 +67,7 @@ impl ChipFile {
         let model_peaks = self.models.values().map(|model| &model.peaks);
         for (roof, value) in model_peaks.chain([&self.peaks]).flat_map(Peaks::entries) {
             check_positive(roof, value)?;
-            let family = roof.split('_').next().unwrap_or(roof);
-            if !ROOF_FAMILIES.contains(&family) {
+            if !ROOF_FAMILIES.contains(&family_of(roof)) {
                 let advice = "Name hbm, l2, l1, lds, or valu_ or matrix_ and a data type.";
                 return Err(Error::new(format!("peaks: {roof} is no roof"), advice));
             }

@@ -19,7 +19,7 @@ pub use device::{Device, SPEC_NAMES};
 pub use discover::{LocalGpu, discover};
 pub use kfd::sysfs_root;
 pub use nvidia::{find_cuda_tool, nvidia_arch};
-pub use peaks::ROOF_FAMILIES;
+pub use peaks::{ROOF_FAMILIES, family_of};
 pub use repair::Repair;
 pub use roof_rules::RoofRules;
 

@@ -8,6 +8,11 @@ use super::{Device, Soc};
 /// Every roof's name is one of these, or begins with one and an underscore.
 pub const ROOF_FAMILIES: [&str; 6] = ["hbm", "l2", "l1", "lds", "valu", "matrix"];
 
+/// `valu` for `valu_f32`.
+pub fn family_of(roof: &str) -> &str {
+    roof.split_once('_').map_or(roof, |(family, _)| family)
+}
+
 /// By roof. The `per_` figures are bytes or operations per clock.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]

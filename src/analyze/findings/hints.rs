@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::rules::{NO_ROOF, Rules, family_of};
+use super::rules::{NO_ROOF, Rules};
 use crate::analyze::columns::Columns;
 use crate::analyze::report::Kernel;
 use crate::metric::{Catalog, Formula, Selection};
+use crate::soc::family_of;
 use crate::text::roof_name;
 
 /// A block that a hint may suggest.

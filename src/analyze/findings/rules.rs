@@ -12,7 +12,7 @@ use super::{FACTS, MAX_SPEEDUP};
 use crate::config::Library;
 use crate::error::{Error, Result};
 use crate::metric::{ByChip, Catalog, Formula, Source, admits};
-use crate::soc::{ROOF_FAMILIES, Soc};
+use crate::soc::{ROOF_FAMILIES, Soc, family_of};
 use crate::text::did_you_mean;
 
 /// The key of `explained_by` for a kernel that no roof limits.
@@ -147,11 +147,6 @@ impl Rule {
     pub fn relieves(&self, roof: &str) -> bool {
         self.relieves.iter().any(|family| family == family_of(roof))
     }
-}
-
-/// `valu` for `valu_f32`.
-pub fn family_of(roof: &str) -> &str {
-    roof.split_once('_').map_or(roof, |(family, _)| family)
 }
 
 /// One file, as one chip sees it.

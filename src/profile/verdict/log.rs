@@ -28,8 +28,8 @@ impl<'a> Log<'a> {
             _ if observed.ending.stop == Some(Stop::Fatal) => is_crash(seen),
             _ if observed.ending.stop.is_some() => false,
             Some(Exit::Signal(signal)) => seen.signal.is_none_or(|caught| caught == signal),
-            // A shell reports the signal of its child like this.
-            Some(Exit::Code(code)) => code > 128 && seen.signal.is_none_or(|s| s == code - 128),
+            Some(Exit::Code(code)) => childs_signal(code)
+                .is_some_and(|signal| seen.signal.is_none_or(|caught| caught == signal)),
             None => false,
         };
         let matters = |seen: &&Sighting| match seen.kind {
@@ -240,6 +240,11 @@ impl<'a> Log<'a> {
         }
         attempt
     }
+}
+
+/// The signal that a shell reports with this exit status.
+pub fn childs_signal(code: i32) -> Option<i32> {
+    (code > 128).then(|| code - 128)
 }
 
 fn is_trouble(seen: &Sighting) -> bool {

@@ -4,7 +4,7 @@ mod data;
 mod log;
 
 use data::{lacking, read_data};
-use log::Log;
+use log::{Log, childs_signal};
 
 use super::run::{Observed, Run};
 use crate::collector::Collector;
@@ -39,16 +39,11 @@ enum Extent {
 }
 
 fn extent(attempt: &Attempt, log: &Log, run: &Run, collector: &dyn Collector) -> Extent {
-    // A shell reports the signal of its child like this.
-    let childs_signal = attempt
-        .exit_code
-        .filter(|code| *code > 128)
-        .map(|code| code - 128);
     let is_cut = || !collector.finished_writing(&run.job);
     let lacks_a_process = || log.trouble_came_without_results(run);
     match attempt.outcome {
         Outcome::Ok => Extent::Whole,
-        Outcome::ExitCode => match childs_signal {
+        Outcome::ExitCode => match attempt.exit_code.and_then(childs_signal) {
             Some(libc::SIGKILL) => Extent::Part,
             Some(_) if lacks_a_process() => Extent::Part,
             _ if is_cut() => Extent::Part,

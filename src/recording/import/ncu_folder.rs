@@ -24,24 +24,19 @@ pub struct NcuFiles {
 impl NcuFiles {
     pub fn find(listing: &Listing, chosen: Option<&Path>) -> Option<Self> {
         let is_table = |path: &Path| plain_name(path).ends_with(".csv");
-        let files = listing
-            .files()
-            .filter(|&path| (chosen == Some(path) || is_table(path)) && is_ncu_file(path));
-        let files: Vec<PathBuf> = files.map(Path::to_owned).collect();
+        let (files, mut others): (Vec<_>, Vec<_>) = (listing.files())
+            .filter(|&path| chosen == Some(path) || is_table(path))
+            .map(Path::to_owned)
+            .partition(|path| is_ncu_file(path));
         let chose_another_table = chosen.is_some_and(|path| is_table(path) && !is_ncu_file(path));
-        let chosen = chosen.map(Path::to_owned);
-        (!files.is_empty() && !chose_another_table).then(|| {
-            let others = listing
-                .files()
-                .filter(|path| is_table(path) && !files.iter().any(|file| file == path));
-            Self {
-                remains: others
-                    .filter(|path| is_remains(path))
-                    .map(Path::to_owned)
-                    .collect(),
-                files,
-                chosen,
-            }
+        if files.is_empty() || chose_another_table {
+            return None;
+        }
+        others.retain(|path| is_table(path) && is_remains(path));
+        Some(Self {
+            files,
+            remains: others,
+            chosen: chosen.map(Path::to_owned),
         })
     }
 

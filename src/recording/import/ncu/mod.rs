@@ -61,6 +61,7 @@ pub fn ncu_output(file: &Path, wanted: &Wanted, progress: &dyn Progress) -> Resu
         metric_columns.read(row, &mut Sink::new(&mut launches.values, at))
     })?;
     let mut pass = launches.into_pass(file, wanted, warnings);
+    // This also drops a metric that ncu doesn't know, which reads `n/a` throughout.
     super::tidy::account_for_gaps(&mut pass, file);
     Ok(ProfilerOutput { pass, device })
 }
@@ -182,10 +183,8 @@ impl Launches {
                 ..Resources::default()
             });
         }
-        // A metric that ncu doesn't know reads `n/a` throughout.
-        self.values.retain(|name, values| {
-            metrics::is_counter(name) && wanted.contains(name) && !values.iter().all(|v| v.is_nan())
-        });
+        self.values
+            .retain(|name, _| metrics::is_counter(name) && wanted.contains(name));
         warnings.extend(self.failed.map(|kernel| {
             let kernel = printable(&kernel);
             format!(
